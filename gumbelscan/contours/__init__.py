@@ -1,0 +1,1 @@
+"""From tracings to a model, and from a model to contours and measurements."""

@@ -1,0 +1,70 @@
+"""Contours, boxes and scales.
+
+Coordinates are (x, y) = (column, row) of the whole image, with the centre of the top-left pixel at (0, 0).
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Grey = NDArray[np.uint8]
+"""A scan as (rows, columns) of 0 to 255, whatever mode and depth its file had."""
+
+Shape = Literal["region", "layers"]
+"""How a mask or an outline is read: as closed contours, or as open curves along the centre of each band."""
+
+
+class Box(NamedTuple):
+    """Whole pixels: columns x to x + width - 1, rows y to y + height - 1."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
+
+
+class Spacing(NamedTuple):
+    """The size of a pixel, and where that figure came from."""
+
+    x_mm: float
+    y_mm: float
+    source: str
+
+
+@dataclass(frozen=True, eq=False)
+class Contour:
+    """A named polyline of (vertices, 2). A closed one does not repeat its first vertex."""
+
+    name: str
+    xy: NDArray[np.float64]
+    closed: bool
+
+
+def fill(polygon: NDArray[np.float64], shape: tuple[int, int]) -> NDArray[np.bool_]:
+    """The pixels of a (rows, columns) image whose centres lie inside `polygon`, by the even-odd rule."""
+    rows, columns = shape
+    start, end = polygon, np.roll(polygon, -1, axis=0)
+    first = np.clip(np.ceil(np.minimum(start[:, 1], end[:, 1])), 0, rows).astype(np.intp)
+    count = np.clip(np.ceil(np.maximum(start[:, 1], end[:, 1])), 0, rows).astype(np.intp) - first
+    edge = np.repeat(np.arange(len(polygon)), count)
+    y = np.arange(len(edge)) - np.repeat(np.cumsum(count) - count - first, count)
+    (x0, y0), (x1, y1) = start[edge].T, end[edge].T
+    x = np.clip(np.ceil(x0 + (y - y0) * (x1 - x0) / (y1 - y0)), 0, columns).astype(np.intp)
+    # Every row is crossed an even number of times, so the runs between sorted crossings alternate out and in.
+    runs = np.diff(np.sort(y * columns + x), prepend=0, append=rows * columns)
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(shape)
+
+
+def resample(contour: Contour, step_px: float = 1.0) -> NDArray[np.float64]:
+    """Points at equal distances of at most `step_px` along the contour."""
+    xy = np.vstack([contour.xy, contour.xy[:1]]) if contour.closed else contour.xy
+    along = np.concatenate([[0.0], np.cumsum(np.hypot(*np.diff(xy, axis=0).T))])
+    steps = max(int(np.ceil(along[-1] / step_px)), 1)
+    at = np.linspace(0, along[-1], steps + (not contour.closed), endpoint=not contour.closed)
+    return np.column_stack([np.interp(at, along, xy[:, 0]), np.interp(at, along, xy[:, 1])])

@@ -1,0 +1,1 @@
+"""File formats. Every coordinate or unit conversion lives here."""

@@ -1,0 +1,1 @@
+"""Whole-folder jobs, one for each command."""

@@ -1,0 +1,1 @@
+"""Scores of points and contours against tracings, and agreement between measurements."""

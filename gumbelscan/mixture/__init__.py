@@ -1,0 +1,1 @@
+"""Gumbel mixtures over depth: the density, the component count and the EM kernel."""

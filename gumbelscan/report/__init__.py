@@ -1,0 +1,1 @@
+"""Things for people to look at: overlays, figures, tables and the review page."""

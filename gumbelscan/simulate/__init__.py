@@ -1,0 +1,1 @@
+"""Simulated scans whose contours are known exactly."""
