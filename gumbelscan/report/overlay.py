@@ -1,0 +1,123 @@
+"""A scan with its results drawn on it, pixel for pixel, as a palette PNG.
+
+A palette picture is a third of the bytes of an RGB one, and compressing those bytes is nearly all of the cost.
+"""
+
+import zlib
+from collections.abc import Sequence
+from io import BytesIO
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from gumbelscan.geometry import Contour, Grey
+from gumbelscan.points import Points
+from gumbelscan.window import Window
+
+COLOURS = {
+    "window": (70, 140, 255),
+    "points": (255, 60, 200),
+    "contours": (255, 214, 0),
+    "calipers": (0, 229, 255),
+    "tracing": (0, 255, 0),
+}
+
+_GREYS = 128
+_INDEX = {layer: _GREYS + offset for offset, layer in enumerate(COLOURS)}
+PALETTE = np.vstack([np.linspace([0] * 3, [255] * 3, _GREYS).round(), list(COLOURS.values())]).astype(np.uint8)
+"""The (red, green, blue) of each value that `draw` returns."""
+
+_FRACTION_BITS = 4
+_DIAGONAL_PER_LINE_PX = 650
+
+Canvas = NDArray[np.uint8]
+
+
+def overlay_png(
+    image: Grey,
+    window: Window | None = None,
+    points: Points | None = None,
+    contours: Sequence[Contour] = (),
+    calipers: Sequence[Contour] = (),
+    tracing: Sequence[Contour] = (),
+) -> bytes:
+    """The overlay as a PNG file. Each caliper is a contour of two vertices."""
+    return _encode(draw(image, window, None if points is None else points.xy, contours, calipers, tracing))
+
+
+def add_tracing(png: bytes, tracing: Sequence[Contour]) -> bytes | None:
+    """An overlay with a tracing added, or None if `png` is not as `overlay_png` wrote it."""
+    try:
+        with Image.open(BytesIO(png), formats=["PNG"]) as picture:
+            if picture.getpalette() != PALETTE.ravel().tolist():
+                return None
+            canvas = np.array(picture)
+    except OSError:
+        return None
+    _draw_contours(canvas, tracing, "tracing")
+    return _encode(canvas)
+
+
+def draw(
+    image: Grey,
+    window: Window | None = None,
+    points_xy: NDArray[np.float64] | None = None,
+    contours: Sequence[Contour] = (),
+    calipers: Sequence[Contour] = (),
+    tracing: Sequence[Contour] = (),
+) -> Canvas:
+    """The overlay as (rows, columns) of indices into `PALETTE`. Marks grow with the image."""
+    canvas = np.ascontiguousarray(image >> 1)
+    if window is not None:
+        # The outline runs along pixel edges, which for a window that fills the image lie just outside it.
+        inside = np.clip(window.outline, 0, np.array(image.shape[::-1]) - 1)
+        _draw_contours(canvas, [Contour("window", inside, closed=True)], "window")
+    if points_xy is not None:
+        _draw_points(canvas, points_xy)
+    _draw_contours(canvas, contours, "contours")
+    for caliper in calipers:
+        _draw_contours(canvas, [caliper, *_end_bars(caliper, 4 * _line_width_px(canvas) + 1)], "calipers")
+    _draw_contours(canvas, tracing, "tracing")
+    return canvas
+
+
+def _line_width_px(canvas: Canvas) -> int:
+    return max(1, round(float(np.hypot(*canvas.shape)) / _DIAGONAL_PER_LINE_PX))
+
+
+def _draw_points(canvas: Canvas, xy: NDArray[np.float64]) -> None:
+    rows, columns = canvas.shape
+    x, y = np.rint(xy).astype(np.intp).T
+    # Points are a little taller than lines, so that they still show where a line runs over them.
+    # A dense cloud keeps the smallest marks, or it would hide the scan.
+    width = _line_width_px(canvas)
+    height = width + 2 if len(xy) <= 6 * columns else width
+    for dy in range(-(height // 2), height - height // 2):
+        for dx in range(-(width // 2), width - width // 2):
+            canvas[np.clip(y + dy, 0, rows - 1), np.clip(x + dx, 0, columns - 1)] = _INDEX["points"]
+
+
+def _draw_contours(canvas: Canvas, contours: Sequence[Contour], layer: str) -> None:
+    for contour in contours:
+        # OpenCV draws nothing for a lone vertex, so the last is given twice.
+        vertices = np.rint(np.vstack([contour.xy, contour.xy[-1:]]) * 2**_FRACTION_BITS).astype(np.int32)
+        colour = (_INDEX[layer],)
+        cv2.polylines(canvas, [vertices], contour.closed, colour, _line_width_px(canvas), cv2.LINE_8, _FRACTION_BITS)
+
+
+def _end_bars(caliper: Contour, reach_px: float) -> list[Contour]:
+    dx, dy = caliper.xy[-1] - caliper.xy[0]
+    angle = np.arctan2(dy, dx)
+    across = reach_px * np.array([-np.sin(angle), np.cos(angle)])
+    return [Contour(caliper.name, np.array([end - across, end + across]), closed=False) for end in caliper.xy[[0, -1]]]
+
+
+def _encode(canvas: Canvas) -> bytes:
+    picture = Image.fromarray(canvas)
+    picture.putpalette(PALETTE.tobytes())
+    file = BytesIO()
+    # Speckle holds few repeats to search for: run-length matching is quicker than zlib's usual search.
+    picture.save(file, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
+    return file.getvalue()

@@ -1,0 +1,74 @@
+from io import BytesIO
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from gumbelscan.geometry import Box, Contour
+from gumbelscan.points import Points
+from gumbelscan.report.overlay import COLOURS, add_tracing, overlay_png
+from gumbelscan.window import Window
+
+
+def rgb(png):
+    return np.asarray(Image.open(BytesIO(png)).convert("RGB"))
+
+
+def line(*xy):
+    return Contour("line", np.array(xy, float), closed=False)
+
+
+def points_at(x, y):
+    zeros = np.zeros(len(x))
+    return Points(np.array(x, float), np.array(y, float), zeros, zeros, zeros, zeros.astype(np.int64))
+
+
+def test_the_scan_keeps_its_greys_and_is_not_drawn_on():
+    image = np.arange(256, dtype=np.uint8).reshape(16, 16)
+    assert np.abs(rgb(overlay_png(image)) - image[..., None].astype(int)).max() <= 1
+    overlay_png(image, tracing=[line((0, 0), (15, 15))])
+    assert image.ravel().tolist() == list(range(256))
+
+
+def test_each_layer_lies_at_its_coordinates():
+    picture = rgb(
+        overlay_png(
+            np.zeros((60, 80), np.uint8),
+            Window.of_box(Box(0, 0, 80, 60)),
+            points_at([10.2], [19.8]),
+            contours=[line((5, 30), (70, 30))],
+            calipers=[line((50, 5), (50, 25))],
+            tracing=[line((5, 40), (70, 40))],
+        )
+    )
+    places = {"window": (79, 50), "points": (10, 20), "contours": (20, 30), "calipers": (54, 5), "tracing": (20, 40)}
+    assert {layer: tuple(picture[y, x]) for layer, (x, y) in places.items()} == COLOURS
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 300), (300, 2)])
+def test_tiny_images(size):
+    picture = rgb(overlay_png(np.zeros(size, np.uint8), points=points_at([0], [0])))
+    assert picture.shape[:2] == size
+    assert tuple(picture[0, 0]) == COLOURS["points"]
+
+
+def test_lines_thicken_with_the_image():
+    def thickness(size):
+        picture = rgb(overlay_png(np.zeros(size, np.uint8), tracing=[line((0, 50), (200, 50))]))
+        return np.count_nonzero(picture[:, 100, 1])
+
+    assert thickness((213, 309)) == 1
+    assert thickness((1080, 1920)) >= 3
+
+
+def test_adding_a_tracing_equals_drawing_afresh():
+    image = np.random.default_rng(0).integers(0, 256, (50, 70), dtype=np.uint8)
+    points, tracing = points_at([3, 9], [20, 21]), [line((0, 20), (69, 30))]
+    assert add_tracing(overlay_png(image, points=points), tracing) == overlay_png(image, points=points, tracing=tracing)
+
+
+def test_a_foreign_or_cut_picture_is_not_reused():
+    file = BytesIO()
+    Image.new("RGB", (8, 8)).save(file, "PNG")
+    assert add_tracing(file.getvalue(), []) is None
+    assert add_tracing(overlay_png(np.eye(64, dtype=np.uint8) * 255)[:-60], []) is None
