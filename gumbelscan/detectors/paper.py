@@ -1,0 +1,58 @@
+"""The method of Booth and Li (2007), as published: the modes of a Gumbel mixture fitted to each column."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gumbelscan.geometry import Grey
+from gumbelscan.mixture.count import component_counts
+from gumbelscan.mixture.em import Stage, fit_mixtures
+from gumbelscan.mixture.model import Mixtures
+from gumbelscan.points import Points
+from gumbelscan.window import Window
+
+
+def paper_points(image: Grey, window: Window) -> Points:
+    """A point for each mode that lies in the window. Its strength is its weight."""
+    box = window.box
+    mixtures = fit_columns(image, window)
+    column, component = np.nonzero(mixtures.used)
+    mode, spread, weight = (
+        values[column, component].astype(float) for values in (mixtures.mode, mixtures.spread, mixtures.weight)
+    )
+    mode = np.clip(mode, 0, box.height - 1)
+    order = np.lexsort((mode, column))
+    order = order[window.mask[np.rint(mode).astype(int), column][order]]
+    return Points(
+        x=column[order] + float(box.x),
+        y=mode[order] + box.y,
+        spread=spread[order],
+        weight=weight[order],
+        strength=np.minimum(weight[order], 1),
+        curve=np.full(len(order), -1),
+    )
+
+
+def fit_columns(image: Grey, window: Window) -> Mixtures:
+    """A mixture for each column of `window.box`, with depths counted from the top of that box."""
+    scans = np.ascontiguousarray((image[window.box.slices] * window.mask).T).astype(np.float32)
+    start = _quantile_start(scans, component_counts(scans))
+    return fit_mixtures(scans, start, stages=_stages(scans.shape[1])).mixtures
+
+
+def _quantile_start(scans: NDArray[np.float32], count: NDArray[np.intp]) -> Mixtures:
+    """Equal components with their modes at equally spaced quantiles of each scan's intensity."""
+    depth, components = scans.shape[1], np.arange(count.max())
+    # One running sum over all scans is sorted, so that one search finds every quantile.
+    running = np.cumsum(scans, dtype=np.float64)
+    end = running[depth - 1 :: depth, None]
+    total = np.diff(end, axis=0, prepend=0)
+    found = np.searchsorted(running, end - total * (1 - (components + 0.5) / count[:, None]))
+    mode = (found - depth * np.arange(len(scans))[:, None]).clip(0, depth - 1).astype(float)
+    weight = np.broadcast_to(1 / count[:, None], mode.shape)
+    return Mixtures(mode, weight * depth / 3, weight, count)
+
+
+def _stages(depth: int) -> list[Stage]:
+    """Most of the way is gone on about 128 bins, however deep the scan; the last steps are at full resolution."""
+    binning = max(round(depth / 128), 1)
+    return [Stage(binning, 50, 1e-5), Stage(1, 30, 5e-5)]
