@@ -1,0 +1,39 @@
+"""Scores over many images. NaN marks an image for which a score is undefined, and that image is left out."""
+
+from math import nan
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+class Average(NamedTuple):
+    mean: float
+    sd: float
+    median: float
+    n: int
+
+
+class Interval(NamedTuple):
+    mean: float
+    low: float
+    high: float
+
+
+def average(values: ArrayLike) -> Average:
+    """The SD is on n - 1 degrees of freedom."""
+    defined = np.asarray(values, float)
+    defined = defined[~np.isnan(defined)]
+    n = len(defined)
+    if not n:
+        return Average(nan, nan, nan, 0)
+    return Average(float(defined.mean()), float(defined.std(ddof=1)) if n > 1 else nan, float(np.median(defined)), n)
+
+
+def paired_interval(baseline: NDArray[np.float64], other: NDArray[np.float64]) -> Interval:
+    """The mean of `other - baseline` over the same images, with Student's 95% interval."""
+    from scipy.special import stdtrit  # slow to import, and `evaluate` does without it
+
+    mean, sd, _, n = average(other - baseline)
+    reach = float(stdtrit(n - 1, 0.975)) * sd / n**0.5 if n > 1 else nan
+    return Interval(mean, mean - reach, mean + reach)

@@ -1,0 +1,69 @@
+"""Found contours against traced ones.
+
+Distances run from each pixel of either contour to the nearest pixel of the other, and both directions are pooled
+before the mean and the 95th percentile are taken. That is the HD95 of MedPy, not the larger of two percentiles.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import nan
+
+import numpy as np
+
+from gumbelscan.geometry import Contour, fill
+from gumbelscan.metrics.pixels import XY, border_chains, nearest, pixel_chains
+
+
+@dataclass(frozen=True)
+class ContourScores:
+    """Dice is NaN for an open contour. Where nothing was found, the distances are NaN and Dice is 0."""
+
+    distance_px: float
+    hd95_px: float
+    dice: float
+
+
+def score_contour(traced: Contour, found: Contour | None, size: tuple[int, int]) -> ContourScores:
+    """Score a found contour, of the same kind as the traced one, in a (rows, columns) image."""
+    if found is None:
+        return ContourScores(nan, nan, 0.0 if traced.closed else nan)
+    if traced.closed:
+        truth, region = fill(traced.xy, size), fill(found.xy, size)
+        common, *areas = (int(np.count_nonzero(mask)) for mask in (truth & region, truth, region))
+        dice = 2 * common / max(sum(areas), 1)
+        traced_xy, found_xy = _joined(border_chains(truth)), _joined(border_chains(region))
+    else:
+        dice, traced_xy, found_xy = nan, _joined(pixel_chains(traced, size)), _joined(pixel_chains(found, size))
+    if not len(traced_xy) or not len(found_xy):
+        return ContourScores(nan, nan, dice)
+
+    outward_px, _ = nearest(traced_xy, found_xy)
+    back_px, _ = nearest(found_xy, traced_xy)
+    if not traced.closed:
+        # A layer is seldom traced from edge to edge, and beyond the ends of its tracing there is no truth.
+        back_px = back_px[(found_xy[:, 0] >= traced_xy[:, 0].min()) & (found_xy[:, 0] <= traced_xy[:, 0].max())]
+    pooled_px = np.concatenate([outward_px, back_px])
+    return ContourScores(float(pooled_px.mean()), float(np.percentile(pooled_px, 95)), dice)
+
+
+def pair_contours(tracing: Sequence[Contour], found: Sequence[Contour]) -> list[Contour | None]:
+    """For each traced contour, the found one of its kind: that of the same name, or else the nearest.
+
+    Only a found contour whose name the tracing does not use is paired by nearness.
+    """
+    names = {contour.name for contour in tracing}
+    candidates = sorted(
+        (traced.name != other.name, float(nearest(traced.xy, other.xy)[0].mean()), i, j)
+        for (i, traced), (j, other) in product(enumerate(tracing), enumerate(found))
+        if traced.closed == other.closed and (traced.name == other.name or other.name not in names)
+    )
+    partner: dict[int, int] = {}
+    for _, _, i, j in candidates:
+        if i not in partner and j not in partner.values():
+            partner[i] = j
+    return [found[partner[i]] if i in partner else None for i in range(len(tracing))]
+
+
+def _joined(chains: list[XY]) -> XY:
+    return np.vstack([np.empty((0, 2)), *chains])
