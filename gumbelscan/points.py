@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+DEFAULT_MIN_STRENGTH = 0.5
+
 
 @dataclass(frozen=True, eq=False)
 class Points:
