@@ -1,0 +1,88 @@
+"""A seeded cross-section of a pig's back, in millimetres: the spine is to the left, the flank to the right."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gumbelscan.geometry import Contour
+from gumbelscan.simulate.acoustics import undulation
+
+Floats = NDArray[np.float64]
+
+_X_MM = np.arange(-240.0, 241.0)  # wider than any view
+
+
+@dataclass(frozen=True)
+class Anatomy:
+    """Layers run from left to right. `deep_fascia` lies under the fat, and is the top of the loin where they touch."""
+
+    skin: Contour
+    fat1: Contour
+    fat2: Contour
+    deep_fascia: Contour
+    loin: Contour
+    rib: Contour
+    pleura: Contour
+
+
+def grow(rng: np.random.Generator) -> Anatomy:
+    """An animal of market weight, under a curved stand-off pad."""
+    x = _X_MM
+    backfat_mm = 11 + 21 * rng.beta(1.8, 2.6)
+    # The back is an arc under the probe, which flattens off where a wide view shows more than a probe would.
+    aside = 75 * np.tanh((x - rng.uniform(-10, 6)) / 75)
+    sag = rng.uniform(3, 11) * (aside / 52) ** 2 + rng.uniform(-0.06, 0.06) * aside
+    skin = rng.uniform(4, 7.5) + sag + 0.15 * undulation(rng, x, 45)
+    fat_mm = backfat_mm * (1 + rng.uniform(-0.14, 0.04) * aside / 52 + 0.02 * undulation(rng, x, 100))
+    # The third layer is the last to be laid down, so it takes more of a fat animal's depth.
+    second = rng.uniform(0.72, 0.77) - 0.004 * (backfat_mm - 11)
+    first = second * rng.uniform(0.55, 0.63)
+    fat1 = skin + first * fat_mm + 0.2 * undulation(rng, x, 40)
+    fat2 = skin + second * fat_mm + 0.2 * undulation(rng, x, 40)
+    deep_fascia = skin + fat_mm + 0.2 * undulation(rng, x, 40)
+
+    loin = _loin(rng, deep_fascia, fattening=(backfat_mm - 18) / 10)
+    wall = _chest_wall(loin) + rng.uniform(4, 6) + 0.25 * undulation(rng, x, 40)
+    centre, half = loin[:, 0].mean() + rng.uniform(-22, 20), rng.uniform(12, 26)
+    on_rib = np.abs(x - centre) < half
+    rib = wall + 3 * ((x - centre) / half) ** 4
+    pleura = wall + rng.uniform(7, 10) + 0.5 * undulation(rng, x, 50)
+    return Anatomy(
+        _layer("skin", x, skin),
+        _layer("fat1", x, fat1),
+        _layer("fat2", x, fat2),
+        _layer("deep_fascia", x, deep_fascia),
+        Contour("loin", loin, closed=True),
+        _layer("rib", x[on_rib], rib[on_rib]),
+        _layer("pleura", x, pleura),
+    )
+
+
+def _layer(name: str, x: Floats, y: Floats) -> Contour:
+    return Contour(name, np.column_stack([x, y]), closed=False)
+
+
+def _loin(rng: np.random.Generator, roof: Floats, fattening: float) -> Floats:
+    """An oval pressed flat against `roof`, blunt towards the spine and tapering towards the flank."""
+    muscling = rng.uniform(-1, 1) - 0.3 * fattening
+    width, depth = 98 + 6 * muscling + rng.uniform(-5, 5), 58 + 6.5 * muscling + rng.uniform(-3, 3)
+    angle = np.linspace(0, 2 * np.pi, 240, endpoint=False)
+    across, down = -np.cos(angle), -np.sin(angle)
+    lumps = 1 + sum(rng.normal(0, 0.05 / k) * np.cos(k * angle + rng.uniform(0, 2 * np.pi)) for k in (3, 4, 5))
+    x = rng.uniform(-5, 5) + width / 2 * np.sign(across) * np.abs(across) ** rng.uniform(0.72, 0.9) * lumps
+    taper = 1 - rng.uniform(0.04, 0.26) * across
+    # From 0 along the top, where it stays for a good part of the width, to 1 at the bottom.
+    sunk = ((1 + down) / 2) ** rng.uniform(1.5, 1.9)
+    roof_y = np.interp(x, _X_MM, roof)
+    y = roof_y + sunk * (depth * taper * lumps - 0.9 * (roof_y - roof_y.min()))
+    y += sunk * 0.3 * undulation(rng, x, 22)
+    return np.column_stack([x, y])
+
+
+def _chest_wall(loin: Floats) -> Floats:
+    """The depth of a smooth bed that the underside of the loin rests on."""
+    x, y = loin.T
+    under = (y > y.mean()) & (np.abs(x - x.mean()) < 0.36 * np.ptp(x))
+    bed = np.polynomial.Polynomial.fit(x[under], y[under], 2)
+    return bed(x.mean() + 48 * np.tanh((_X_MM - x.mean()) / 48)) + (y - bed(x))[under].max() / 2
