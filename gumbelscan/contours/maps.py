@@ -1,0 +1,116 @@
+"""Coarse maps of where each structure lies, from two rounds of classifying the cells of a grid.
+
+Every structure has two maps: "inside" (for a layer, below it) and "on the boundary". The first round sees the image
+around a cell. The second also sees the first round's maps around it, which is how the structures inform each other.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from gumbelscan.contours.networks import Committee, probability
+from gumbelscan.contours.scan import Curve, Floats, Scan, blur
+
+CELL = 8
+"""The side of a grid cell, in units."""
+
+_AROUND = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(8) * np.pi / 4])
+_UP_AND_DOWN = _AROUND[2::4]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Summaries of each cell as (channels, rows, columns), and the 2 × 3 matrix from a cell to its centre in units."""
+
+    channels: Floats
+    to_units: Curve
+
+    @property
+    def centres(self) -> Curve:
+        """(rows, columns, 2) in units."""
+        y, x = np.indices(self.channels.shape[1:])
+        return np.dstack([x, y, np.ones_like(x)]) @ self.to_units.T
+
+
+def view_scan(scan: Scan, warp: Curve | None = None, rng: np.random.Generator | None = None) -> View:
+    """Summarise the scan on a grid. For training, `warp` (2 × 3, about the centre) and `rng` make a variant of it."""
+    columns, rows = np.ceil(scan.size / CELL).astype(int).tolist()
+    warp = np.eye(2, 3) if warp is None else warp
+    linear, middle = warp[:, :2], (scan.size - 1) / 2 + warp[:, 2]
+
+    def grid_matrix(per_cell: int) -> Curve:
+        step = linear * CELL / per_cell
+        return np.column_stack([step, middle - step @ (np.array([columns, rows]) * per_cell - 1) / 2])
+
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    warped = cv2.warpAffine(scan.pyramid[1], grid_matrix(4) / 2, (4 * columns, 4 * rows), flags=flags)
+    grey, echoes, inside = scan.standardise(np.asarray(warped), rng)
+
+    def pool(plane: Floats) -> Floats:
+        return np.asarray(cv2.resize(plane, (columns, rows), interpolation=cv2.INTER_AREA))
+
+    smooth = blur(grey, 1.2)
+    across, down = (cv2.Sobel(smooth, cv2.CV_32F, *order, scale=0.5) for order in ((1, 0), (0, 1)))
+    xx, yy, xy = pool(across * across), pool(down * down), pool(across * down)
+    edges = np.sqrt(xx + yy + np.float32(1e-4))
+    ridges = np.maximum(smooth - blur(smooth, 3), 0)
+    grain = pool(np.abs(grey - smooth))
+    channels = [pool(grey), edges, pool(echoes), pool(ridges), grain, (yy - xx) / edges, 2 * xy / edges, pool(inside)]
+    return View(np.stack(channels), grid_matrix(1))
+
+
+def image_features(view: View) -> Floats:
+    """(features, rows, columns): the cell, its surroundings near and far, what lies along the beam, and its place."""
+    grey, edges, echoes, ridges, _, _, _, inside = view.channels
+    rows, columns = grey.shape
+    y, x = np.meshgrid(np.linspace(-1, 1, rows), np.linspace(-1, 1, columns), indexing="ij")
+    planes = [*view.channels, x, y, np.abs(x)]
+    planes += [blur(channel, sigma) for channel in view.channels for sigma in (1.5, 4)]
+    planes += [blur(channel, 8, 0) for channel in (grey, echoes, ridges)]
+    planes += _rings(grey, (1, 2, 4, 7, 12, 20))
+    planes += _rings(edges, (3, 8))
+    planes += _rings(ridges, (2, 5, 12))
+    planes += _rings(echoes, (1, 3, 6), _UP_AND_DOWN)
+    for channel in (grey, ridges, echoes):
+        planes += _sweeps(blur(channel, 1), np.maximum)
+    for channel in (grey * inside, echoes):
+        planes += [total / 32 for total in _sweeps(blur(channel, 1.5, 0), np.add)]
+    return np.array(planes, dtype=np.float32)
+
+
+def context_features(features: Floats, logits: Floats) -> Floats:
+    """The first of the image features, and the first round's (maps, rows, columns) around each cell."""
+    planes = list(features[:54])
+    for inside, boundary in probability(logits).reshape(-1, 2, *logits.shape[1:]):
+        for plane in (inside, boundary):
+            smooth = blur(plane, 1.5)
+            planes += [plane, smooth, blur(plane, 6, 0), smooth - smooth.max(), *_sweeps(smooth, np.maximum)]
+        planes += _rings(inside, (2, 5, 11))
+        planes += _rings(boundary, (3,))
+    return np.array(planes, dtype=np.float32)
+
+
+def map_logits(rounds: tuple[Committee, Committee], view: View, member: int | None = None) -> Floats:
+    """(members, structures, 2, rows, columns)."""
+    features = image_features(view)
+    first = rounds[0].logits(features, member).mean(axis=0)
+    second = rounds[1].logits(context_features(features, first), member)
+    return second.reshape(len(second), -1, 2, *second.shape[2:])
+
+
+def _rings(plane: Floats, radii: tuple[int, ...], directions: Curve = _AROUND) -> Iterator[Floats]:
+    """The plane as seen at each radius in each direction, more blurred the further away."""
+    rows, columns = plane.shape
+    for radius in radii:
+        padded = cv2.copyMakeBorder(blur(plane, (radius - 1) / 3), *[radius] * 4, cv2.BORDER_REPLICATE)
+        for x, y in np.rint(radius * (directions + 1)).astype(int).tolist():
+            yield np.asarray(padded[y : y + rows, x : x + columns])
+
+
+def _sweeps(plane: Floats, operation: np.ufunc) -> Iterator[Floats]:
+    """The running maximum or sum from each of the four sides."""
+    for axis in (0, 1):
+        yield operation.accumulate(plane, axis)
+        yield np.flip(operation.accumulate(np.flip(plane, axis), axis), axis)

@@ -1,0 +1,42 @@
+"""Small perceptrons as plain arrays, so that using a model needs no learning library."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gumbelscan.contours.scan import Floats
+
+LOGIT_LIMIT = 8.0
+"""Twenty tracings justify no greater certainty, and one overconfident member must not outvote the rest."""
+
+
+@dataclass(frozen=True, eq=False)
+class Committee:
+    """Perceptrons of one layout, a member per fold of the cross-validation, with rectifiers between their layers.
+
+    A layer's weights are (members, outputs, inputs) and its biases (members, outputs).
+    """
+
+    weights: tuple[Floats, ...]
+    biases: tuple[Floats, ...]
+
+    def __len__(self) -> int:
+        return len(self.weights[0])
+
+    def logits(self, features: Floats, member: int | None = None) -> Floats:
+        """(features, ...) to (members, outputs, ...), for all members or the one given."""
+        flat = features.reshape(len(features), -1)
+        answers = []
+        for index in range(len(self)) if member is None else [member]:
+            values = flat
+            for depth, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
+                if depth:
+                    np.maximum(values, np.float32(0), out=values)
+                values = weights[index] @ values
+                values += biases[index][:, None]
+            answers.append(values.reshape(-1, *features.shape[1:]))
+        return np.clip(np.nan_to_num(answers), -LOGIT_LIMIT, LOGIT_LIMIT)
+
+
+def probability(logits: Floats) -> Floats:
+    return 1 / (1 + np.exp(-logits))

@@ -1,0 +1,140 @@
+"""What the tracings say about a structure's shape, and the likeliest such shape given noisy sightings of it.
+
+Pose is free: any affine map of a region, any depth and tilt of a layer. What is left is Gaussian, with the tracings' own
+mean and covariance. So tracings that are all ellipses allow only ellipses, and freehand ones allow as much as they show.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from gumbelscan.contours.scan import Curve
+from gumbelscan.geometry import Contour, resample
+
+NODES = 80
+MODES = 48
+
+_ALONG = np.linspace(-1, 1, NODES)
+
+
+@dataclass(frozen=True, eq=False)
+class ShapePrior:
+    """`mean` is (NODES, 2) and `modes` (MODES, NODES, 2), each one standard deviation long, with the pose taken out."""
+
+    mean: Curve
+    modes: NDArray[np.float64]
+
+
+def nodes_of(curve: Curve, closed: bool) -> Curve:
+    """NODES points that correspond from one curve to the next. A layer must run from left to right."""
+    if not closed:
+        x = np.linspace(curve[0, 0], curve[-1, 0], NODES)
+        return np.column_stack([x, np.interp(x, *curve.T)])
+    centre, stretch = _pose(curve)
+    round_curve = (curve if signed_area(curve) > 0 else curve[::-1]) - centre
+    dense = resample(Contour("", round_curve @ np.linalg.inv(stretch), True), 0.01)
+    # Starting where the first harmonic points along x makes the start independent of how the curve was drawn.
+    turn = np.arange(len(dense)) / len(dense)
+    phase = np.angle((dense @ [1, 1j]) @ np.exp(-2j * np.pi * turn)) / (2 * np.pi)
+    at = (np.arange(NODES) / NODES - phase) % 1 * len(dense)
+    looped = np.vstack([dense, dense[:1]])
+    return np.column_stack([np.interp(at, np.arange(len(looped)), axis) for axis in looped.T]) @ stretch + centre
+
+
+def learn_shape(curves: Sequence[Curve], closed: bool) -> ShapePrior:
+    shapes = np.array([_without_pose(nodes_of(curve, closed), closed) for curve in curves])
+    mean = shapes.mean(axis=0)
+    residuals = shapes - mean
+    # A few tracings span few shapes. Letting each wiggle occur anywhere along the curve fills in the rest.
+    if closed:
+        turns = np.exp(2j * np.pi * np.arange(NODES) / NODES)
+        moved = np.concatenate([np.roll(residuals @ [1, 1j], k, axis=1) * turns[k] for k in range(NODES)])
+        anywhere = np.stack([moved.real, moved.imag], axis=-1).reshape(len(moved), -1) / np.sqrt(len(moved))
+    else:
+        waves = np.cos(np.pi * np.outer(np.arange(NODES), np.arange(NODES) + 0.5) / NODES) * np.sqrt(2 / NODES)
+        sizes = np.sqrt(np.mean((residuals[..., 1] @ waves.T) ** 2, axis=0))
+        anywhere = ((sizes[:, None] * waves)[..., None] * [0, 1]).reshape(NODES, -1)
+    seen = residuals.reshape(len(shapes), -1) / np.sqrt(len(shapes))
+    variances, directions = np.linalg.eigh((seen.T @ seen + anywhere.T @ anywhere) / 2)
+    modes = (directions * np.sqrt(np.maximum(variances, 0))).T[::-1][:MODES]
+    return ShapePrior(mean, modes.reshape(MODES, NODES, 2))
+
+
+class ShapeFit:
+    """Shapes near `nodes`, fitted to sightings of the boundary along the `normals` there."""
+
+    def __init__(self, prior: ShapePrior, nodes: Curve, normals: Curve, closed: bool) -> None:
+        if closed:
+            stretch = _pose(nodes)[1]
+            self.start = np.zeros_like(nodes)
+            pose = [np.outer(term, axis) for term in (np.ones(NODES), *prior.mean.T) for axis in np.eye(2)]
+        else:
+            stretch = np.diag([0, (nodes[-1, 0] - nodes[0, 0]) / 2])
+            self.start = nodes * [1, 0] + prior.mean @ stretch
+            pose = [np.outer(term, [0, 1]) for term in (np.ones(NODES), _ALONG)]
+        self.basis = np.concatenate([pose, prior.modes @ stretch])
+        self.precision = np.diag(np.concatenate([np.full(len(pose), 1e-9), np.ones(MODES)]))
+        self.nodes, self.normals = nodes, normals
+        frame = np.stack([normals, normals[:, ::-1] * [1, -1]])
+        self.design = (self.basis[:, None] * frame).sum(axis=-1).reshape(len(self.basis), -1)
+        self.anchor = ((nodes - self.start) * frame).sum(axis=-1).ravel()
+        # Nodes may slide along the curve, but not so far that their normals stop applying.
+        self.slide_weights = np.full(NODES, 1 / (0.03 * np.hypot(*np.diff(nodes, axis=0).T).sum()) ** 2)
+
+    def fit(self, offsets: NDArray[np.float64], variances: NDArray[np.float64]) -> tuple[Curve, NDArray[np.float64]]:
+        """The likeliest curve, and its own offsets along the normals."""
+        weighted = self.design * np.concatenate([1 / variances, self.slide_weights])
+        wanted = self.anchor + np.concatenate([offsets, np.zeros(NODES)])
+        amounts = np.linalg.solve(weighted @ self.design.T + self.precision, weighted @ wanted)
+        curve = self.start + np.tensordot(amounts, self.basis, 1)
+        return curve, ((curve - self.nodes) * self.normals).sum(axis=1)
+
+
+def normals_of(nodes: Curve, closed: bool) -> Curve:
+    """Outwards for a region, and straight down for a layer, which thus stays a function of x."""
+    if not closed:
+        return np.tile([0.0, 1.0], (len(nodes), 1))
+    tangents = sum(np.roll(nodes, -k, axis=0) - np.roll(nodes, k, axis=0) for k in (1, 2, 3))
+    return np.asarray(tangents)[:, ::-1] * [1, -1] / (np.linalg.norm(tangents, axis=1, keepdims=True) + 1e-9)
+
+
+def signed_area(polygon: Curve) -> float:
+    x, y = (polygon - polygon[0]).T
+    return float(x[:-1] @ y[1:] - y[:-1] @ x[1:]) / 2
+
+
+def untangle(polygon: Curve) -> Curve:
+    """Cut off the loops of a polygon that crosses itself, keeping the larger side of each crossing."""
+    while True:
+        points = polygon @ [1, 1j]
+        edges = np.roll(points, -1) - points
+        sides = ((points - points[:, None]) * edges.conj()[:, None]).imag
+        straddles = sides * np.roll(sides, -1, axis=1) < -1e-9
+        crossings = np.argwhere(np.triu(straddles & straddles.T, 2))
+        if not len(crossings):
+            return polygon
+        first, second = crossings[0] + 1
+        parts = [polygon[first:second], np.vstack([polygon[:first], polygon[second:]])]
+        polygon = max(parts, key=lambda part: abs(signed_area(part)))
+
+
+def _pose(polygon: Curve) -> tuple[Curve, Curve]:
+    """The centre, and the symmetric matrix that turns the unit circle into the ellipse with the polygon's moments."""
+    moments = cv2.moments(polygon.astype(np.float32))
+    if moments["m00"] < 1:
+        return polygon.mean(axis=0), np.eye(2) * (1 + np.ptp(polygon, axis=0).max())
+    spread = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]) / moments["m00"]
+    variances, axes = np.linalg.eigh(spread)
+    centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
+    return centre, axes * 2 * np.sqrt(np.maximum(variances, 0.25)) @ axes.T
+
+
+def _without_pose(nodes: Curve, closed: bool) -> Curve:
+    if closed:
+        centre, stretch = _pose(nodes)
+        return (nodes - centre) @ np.linalg.inv(stretch)
+    level = nodes[:, 1] - np.polyval(np.polyfit(_ALONG, nodes[:, 1], 1), _ALONG)
+    return np.column_stack([_ALONG, 2 * level / (nodes[-1, 0] - nodes[0, 0])])
