@@ -55,4 +55,4 @@ def _quantile_start(scans: NDArray[np.float32], count: NDArray[np.intp]) -> Mixt
 def _stages(depth: int) -> list[Stage]:
     """Most of the way is gone on about 128 bins, however deep the scan; the last steps are at full resolution."""
     binning = max(round(depth / 128), 1)
-    return [Stage(binning, 50, 1e-5), Stage(1, 30, 5e-5)]
+    return [Stage(binning, 70, 3e-6), Stage(1, 30, 1e-4)]

@@ -1,0 +1,105 @@
+"""Dask workers that share a file system with this machine."""
+
+import logging
+import queue
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from typing import Any, Self
+
+from gumbelscan import __version__
+from gumbelscan.batch.tasks import Failure, Result, Task, attempt
+from gumbelscan.errors import StoppedError, UsageError
+
+_CONNECT_S = 5
+_QUEUED = 4  # tasks in flight for each worker thread
+
+
+class ClusterPool:
+    def __init__(self, address: str, timeout_s: float = 60.0) -> None:
+        self._address = address
+        self._timeout_s = timeout_s
+
+    def __enter__(self) -> Self:
+        try:
+            import distributed
+        except ImportError:
+            raise UsageError("--scheduler needs the cluster extra. Install it with: pip install distributed") from None
+        self._dask: Any = distributed
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        try:
+            self._client = self._dask.Client(self._address, timeout=_CONNECT_S, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise UsageError(
+                f"No Dask scheduler answers at {self._address} ({error}). Check the address that `dask scheduler` printed."
+            ) from None
+        if not self._client.nthreads():
+            logging.getLogger("gumbelscan").warning("Waiting for workers to join %s.", self._address)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close(timeout=_CONNECT_S)
+
+    def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result | Failure]]:
+        """Each task with its outcome, in any order."""
+        suspects = []
+        for task, outcome in self._stream(function, iter(tasks)):
+            if outcome == Failure.of_death():
+                suspects.append(task)
+            else:
+                yield task, outcome
+        # Dask blames every task that a dying worker held. Alone, only the guilty one fails again.
+        for task in suspects:
+            yield from self._stream(function, iter([task]))
+
+    def _stream(self, function: Callable[[Task], Result], tasks: Iterator[Task]) -> Iterator[tuple[Task, Any]]:
+        finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        flying: dict[Any, Task] = {}
+        try:
+            while True:
+                room = _QUEUED * max(sum(self._client.nthreads().values()), 2) - len(flying)
+                for task in islice(tasks, max(room, 0)):
+                    future = self._client.submit(_work, __version__, function, [task], self._timeout_s, pure=False)
+                    future.add_done_callback(finished.put)
+                    flying[future] = task
+                if not flying:
+                    return
+                for future in self._finished(finished):
+                    yield flying.pop(future), self._outcome(future)
+        except Exception as error:
+            if isinstance(error, StoppedError):
+                raise
+            raise StoppedError(
+                f"The cluster at {self._address} gave out ({type(error).__name__}: {error}). Finished work is kept; check "
+                "the scheduler and that its workers have gumbelscan installed, and run the same command again."
+            ) from error
+
+    @staticmethod
+    def _finished(finished: queue.SimpleQueue[Any]) -> list[Any]:
+        """The futures that are done. It returns now and then without any, since workers may have joined."""
+        try:
+            first = finished.get(timeout=1)
+        except queue.Empty:
+            return []
+        return [first, *(finished.get() for _ in range(finished.qsize()))]
+
+    def _outcome(self, future: Any) -> Any:
+        try:
+            return future.result()
+        except self._dask.KilledWorker:
+            return Failure.of_death()
+        finally:
+            future.release()
+
+
+def _work(version: str, function: Callable[[Any], Any], boxed: list[Any], timeout_s: float) -> Any:
+    """Runs on a Dask worker. A hung task is abandoned in its thread, since the process holds other people's tasks."""
+    if version != __version__:
+        raise StoppedError(
+            f"A worker has gumbelscan {__version__} and this machine {version}. Install the same on all."
+        )
+    outcome: list[Any] = []
+    thread = threading.Thread(target=lambda: outcome.append(attempt(function, boxed[0])), daemon=True)
+    thread.start()
+    thread.join(timeout_s)
+    return outcome[0] if outcome else Failure.of_timeout(timeout_s)

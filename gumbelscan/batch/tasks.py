@@ -1,0 +1,49 @@
+"""What local workers and a cluster have in common: tasks go out, and results or failures come back."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Protocol, TypeVar
+
+from gumbelscan.errors import GumbelscanError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A task gave no result, for the reason in `message`."""
+
+    message: str
+
+    @classmethod
+    def of(cls, error: Exception) -> "Failure":
+        if isinstance(error, GumbelscanError):
+            return cls(str(error))
+        if isinstance(error, OSError) and error.strerror:
+            return cls(error.strerror)
+        if isinstance(error, MemoryError):
+            return cls("there is not enough memory for it")
+        return cls(f"unexpected {type(error).__name__}: {error}")
+
+    @classmethod
+    def of_death(cls) -> "Failure":
+        return cls("its worker process died: a decoder crashed on it, or memory ran out")
+
+    @classmethod
+    def of_timeout(cls, timeout_s: float) -> "Failure":
+        return cls(f"its worker hung: no result after {timeout_s:g} s (the timeout setting)")
+
+
+class Pool(Protocol):
+    def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result | Failure]]:
+        """Each task with its outcome, in any order. Only a few tasks are taken from `tasks` at a time."""
+        ...
+
+
+def attempt(function: Callable[[Task], Result], task: Task) -> Result | Failure:
+    """Failures travel as values, so that one bad input does not end the batch."""
+    try:
+        return function(task)
+    except Exception as error:
+        return Failure.of(error)
