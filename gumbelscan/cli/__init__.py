@@ -1,0 +1,67 @@
+"""The `gumbelscan` command. Each subcommand is the module of its name, imported only when it is called."""
+
+import importlib
+import os
+import signal
+from typing import Any
+
+import click
+
+from gumbelscan import __version__
+from gumbelscan.errors import GumbelscanError, StoppedError
+
+_COMMANDS = {
+    "run": "Find boundary points in a folder of scans; with a model, measure them.",
+    "evaluate": "Score a run against tracings or reference values.",
+    "table": "Regenerate the paper's Table 1 and Figures 4 and 5 from your scans.",
+    "column": "Plot one image column with its fitted Gumbel components.",
+    "learn": "Learn the structures in about 20 tracings.",
+    "measure": "Measure tracings or corrected ROIs, without a model.",
+    "report": "Write a page for reviewing a run in a browser.",
+    "simulate": "Write simulated pork-loin scans with exact contours.",
+    "defaults": "Print every setting with its default, as a config to edit.",
+}
+
+
+class _Group(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        return importlib.import_module(f"{__name__}.{cmd_name}").command if cmd_name in _COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # Turning SIGTERM into Ctrl-C unwinds the same way: workers are killed and the folder is unlocked.
+        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        try:
+            return super().invoke(ctx)
+        except GumbelscanError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(1 if isinstance(error, StoppedError) else 2)
+        except KeyboardInterrupt:
+            resumes = " The same command carries on from here." if ctx.invoked_subcommand == "run" else ""
+            click.echo(f"\nInterrupted.{resumes}", err=True)
+            ctx.exit(130)
+        finally:
+            signal.signal(signal.SIGTERM, before)
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="gumbelscan")
+def main() -> None:
+    """Find and measure tissue boundaries in B-mode ultrasound images.
+
+    \b
+    Example:
+      gumbelscan simulate demo
+      gumbelscan run demo/images -o out
+      gumbelscan evaluate out --contours demo/contours
+
+    `gumbelscan COMMAND --help` describes each command.
+    """
+    # The cores belong to the workers, and BLAS threads spin on them from the moment NumPy is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

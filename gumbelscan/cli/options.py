@@ -1,0 +1,73 @@
+"""Options and closing lines that several commands share."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from gumbelscan.settings import FIELDS
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+EXISTING = click.Path(exists=True, path_type=Path)
+_LISTED = 5
+
+config_option = click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="A YAML file of settings; `gumbelscan defaults` prints one. Options override it.",
+)
+shape_option = click.option(
+    "--shape",
+    type=click.Choice(["region", "layers"]),
+    default="region",
+    show_default=True,
+    help="How to read masks and x,y lists: as closed regions, or each band or line as an open layer.",
+)
+
+
+def contours_option(required: bool = True) -> Decorator:
+    return click.option(
+        "--contours",
+        type=EXISTING,
+        required=required,
+        metavar="PATH",
+        help="The tracings, paired with the images by name: masks, CSVs, ImageJ ROIs, LabelMe, COCO or CVAT.",
+    )
+
+
+def setting_options(*names: str) -> Decorator:
+    """An option for each named setting. Values arrive as text, or None if not given, for `make_settings` to check."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for name in reversed(names):
+            setting, flag = FIELDS[name], name.replace("_", "-")
+            text = setting.metadata["help"]
+            if setting.type is bool:
+                text += f"  [default: {'yes' if setting.default else 'no'}]"
+                option = click.option(f"--{flag}/--no-{flag}", default=None, help=text)
+            else:
+                text += "" if setting.default is None else f"  [default: {setting.default}]"
+                form = setting.metadata["form"] or "|".join(get_args(setting.type))
+                option = click.option(*(["-o"] if name == "output" else []), f"--{flag}", metavar=form, help=text)
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def echo_some(heading: str, lines: Sequence[str]) -> None:
+    """Print the first few of `lines` under `heading` on standard error, or nothing if there are none."""
+    if not lines:
+        return
+    click.echo(f"{heading}:", err=True)
+    for line in lines[:_LISTED]:
+        click.echo("  " + "".join(each if each.isprintable() else "?" for each in line), err=True)
+    if len(lines) > _LISTED:
+        click.echo(f"  and {len(lines) - _LISTED:,} more", err=True)
