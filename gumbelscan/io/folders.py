@@ -1,0 +1,58 @@
+"""Walking a user's folder, past system litter, links that loop and gumbelscan's own output."""
+
+import os
+from collections import deque
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+_LITTER = frozenset(
+    {"__macosx", "$recycle.bin", "system volume information", "@eadir", "lost+found", "thumbs.db", "dicomdir"}
+)
+
+
+class Listing(NamedTuple):
+    """`prefix` is the folder's path below the root, ending in a slash, or empty. No `files` means unreadable."""
+
+    prefix: str
+    files: list[str] | None
+
+
+def walk(root: Path, exclude: Sequence[Path] = ()) -> Iterator[Listing]:
+    """Each folder once, in a fixed order. Linked folders come last, so that files keep their real paths."""
+    seen = {_identity(path) for path in (*exclude, *root.resolve().parents) if os.path.exists(path)}  # noqa: PTH110
+    seen.discard(_identity(root))
+    pending = deque([""])
+    while pending:
+        prefix = pending.popleft()
+        folder = root / prefix
+        try:
+            identity = _identity(folder)
+            if identity in seen or (prefix and holds_results(folder)):
+                continue
+            seen.add(identity)
+            with os.scandir(folder) as listing:
+                entries = [entry for entry in listing if entry.name[0] != "." and entry.name.lower() not in _LITTER]
+        except OSError:
+            yield Listing(prefix, None)
+            continue
+        files = []
+        for entry in sorted(entries, key=lambda entry: entry.name):
+            if entry.is_dir(follow_symlinks=False):
+                pending.appendleft(f"{prefix}{entry.name}/")
+            elif entry.is_symlink() and os.path.isdir(entry):  # noqa: PTH112 - this form survives a link to itself
+                pending.append(f"{prefix}{entry.name}/")
+            else:
+                files.append(entry.name)
+        yield Listing(prefix, files)
+
+
+def holds_results(folder: Path) -> bool:
+    """Whether gumbelscan wrote this folder, other than as simulated input."""
+    kind = folder / ".gumbelscan" / "kind"
+    return kind.is_file() and kind.read_bytes().strip() != b"simulate"
+
+
+def _identity(path: Path) -> str:
+    # Not the inode number, which some network drives report as 0 for every folder.
+    return os.path.realpath(path)

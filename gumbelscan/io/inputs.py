@@ -1,0 +1,125 @@
+"""The scans in a folder, and the name under which each one's results are written."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from gumbelscan.errors import InputError
+from gumbelscan.io.files import Refusal, reading
+from gumbelscan.io.folders import walk
+from gumbelscan.io.kinds import DRAWING_SUFFIXES, PICTURE_SUFFIXES, SCAN_SUFFIXES, kind_of, scan_stem, suffix_of
+from gumbelscan.io.names import MASK_WORDS, TRACING_WORDS, fold, is_word, splits, words
+
+_SAMPLES = 5
+
+
+class Input(NamedTuple):
+    """`image` is the file's path below `root`, with slashes. `name` is unique even where letter case is ignored."""
+
+    root: Path
+    image: str
+    name: str
+
+    @property
+    def path(self) -> Path:
+        return self.root / self.image
+
+
+def find_inputs(root: Path, exclude: Sequence[Path] = ()) -> list[Input]:
+    """Every scan below a folder, or the one file given, sorted by path.
+
+    A subfolder that cannot be listed is returned as an input too, so that it fails in plain sight.
+    """
+    with reading(root):
+        root.stat()
+        if not root.is_dir():
+            return list(_named(root.parent, [root.name]))
+        images: list[str] = []
+        suspects: dict[str, list[str]] = defaultdict(list)
+        for prefix, files in walk(root, exclude):
+            if files is None and not prefix:
+                raise Refusal("is a folder that cannot be read")
+            if files is None:
+                images.append(prefix.removesuffix("/"))
+                continue
+            for file, group in _scans_and_suspects(root, prefix, files):
+                (suspects[group] if group else images).append(prefix + file)
+    for files in suspects.values():
+        images += _without_masks(root, files)
+    return list(_named(root, sorted(images)))
+
+
+def _scans_and_suspects(root: Path, prefix: str, files: list[str]) -> Iterator[tuple[str, str]]:
+    """Each file that may be a scan. One whose name leaves a doubt comes with the part of the name that does."""
+    files = [file for file in files if _is_scan_file(root, prefix, file)]
+    stems = {fold(scan_stem(file)) for file in files}
+    folder_word = next((word for word in words(prefix.replace("/", " ")) if is_word(word, TRACING_WORDS)), "")
+    for file in files:
+        if suffix_of(file) not in PICTURE_SUFFIXES:
+            yield file, ""
+            continue
+        stem = fold(scan_stem(file))
+        ending = next((ending for start, ending in splits(stem) if scan_stem(start) in stems), "")
+        if not any(is_word(word, MASK_WORDS) for word in words(ending)):
+            own_word = next((word for word in words(stem) if is_word(word, TRACING_WORDS)), "")
+            yield file, prefix if folder_word else ending or own_word
+
+
+def _is_scan_file(root: Path, prefix: str, file: str) -> bool:
+    suffix = suffix_of(file)
+    if suffix in SCAN_SUFFIXES or suffix in DRAWING_SUFFIXES:
+        return suffix in SCAN_SUFFIXES
+    try:
+        return kind_of(root / (prefix + file)) == "dicom"
+    except Refusal:
+        return False
+    except OSError as error:
+        return isinstance(error, PermissionError) and not suffix
+
+
+def _without_masks(root: Path, files: list[str]) -> list[str]:
+    """a_tumor.png may be a mask or a scan of a tumour, so the pixels decide.
+
+    Where a sample of the files that are named alike holds no mask, all are kept unopened.
+    """
+    from gumbelscan.io.labels import read_labels
+
+    def structures(file: str) -> int | None:
+        try:
+            with reading(file):
+                return len(read_labels(root / file).names)
+        except InputError:
+            return None
+
+    if not any(map(structures, files[:: max(len(files) // _SAMPLES, 1)])):
+        return files
+    return [file for file in files if structures(file) is None]
+
+
+def _named(root: Path, images: list[str]) -> Iterator[Input]:
+    """Names without the suffix where that leaves them unique, else with it, else with a number too."""
+    folders = {fold(parent) for folder in {i.rpartition("/")[0] for i in images} for parent in _lineage(folder)}
+    uses = Counter(fold(_printable(scan_stem(image))) for image in images)
+    taken: set[str] = set()
+    for image in images:
+        name = _printable(scan_stem(image))
+        if uses[fold(name)] > 1 or fold(name) in folders:
+            name, number = _printable(image), 1
+            while (key := fold(name)) in taken or key in folders or uses[key] == 1:
+                number += 1
+                name = f"{_printable(image)}~{number}"
+            taken.add(key)
+        yield Input(root, image, name)
+
+
+def _lineage(folder: str) -> Iterator[str]:
+    while folder:
+        yield _printable(folder)
+        folder = folder.rpartition("/")[0]
+
+
+def _printable(name: str) -> str:
+    """Bytes that are not UTF-8, as in names from old archives, become %E9 and the like."""
+    return name if name.isascii() else re.sub("[\udc80-\udcff]", lambda byte: f"%{ord(byte[0]) & 0xFF:02X}", name)
