@@ -15,9 +15,10 @@ from gumbelscan.geometry import Grey
 Floats = NDArray[np.float64]
 
 _ON_EDGE_PX = 0.9
-_MOST_OUTSIDE = 0.04  # of the tissue
+_MOST_OUTSIDE = 0.02  # of the tissue
 _SLOPES = (0.09, 1.8)  # columns per row: 5 to 61 degrees from the vertical
 _LEAST_SIDE = 0.1  # of the rows
+_LEAST_RUN_PX = 4.0  # across; less may be one step in an upright side
 _SURE_SIDE = 0.3
 _CRISP = 0.3  # share of the rim on a line or arc that shows it to be the scan's own edge
 _TRIAL_POINTS = np.triu_indices(20, 1)
@@ -55,14 +56,16 @@ class Edges:
         along = x if direction in ("left", "right") else y
         return along if direction in ("right", "bottom") else -along
 
-    def holds(self, x: Floats, y: Floats, but: str = "", margin: float = 0.0) -> NDArray[np.bool_]:
+    def holds(
+        self, x: Floats, y: Floats, but: str = "", margin: float = 0.0, crisp_only: bool = False
+    ) -> NDArray[np.bool_]:
         """Which points are inside, or within `margin` of it, if the limit named `but` is ignored."""
         inside = np.ones(len(x), bool)
         for side, outwards in ((self.left, -1), (self.right, 1)):
             if side:
                 inside &= outwards * (x - side.start - side.slope * y) <= margin
         for direction, limit in self.limits.items():
-            if direction != but:
+            if direction != but and (limit.crisp or not crisp_only):
                 inside &= self.reach(direction, x, y) <= limit.reach + margin
         return inside
 
@@ -162,7 +165,7 @@ def _slanted(y: Floats, reach: Floats, free: NDArray[np.bool_], spare: float) ->
     votes *= np.maximum(beyond, 0).sum(axis=1) <= spare
     sides: list[Side | None] = []
     for lean in (slope, -slope):
-        allowed = votes * ((lean >= _SLOPES[0]) & (lean <= _SLOPES[1]))
+        allowed = votes * ((lean >= _SLOPES[0]) & (lean <= _SLOPES[1]) & (lean * votes >= _LEAST_RUN_PX))
         best = np.argmax(allowed)
         sides.append(_line(y[on_it[best]], reach[on_it[best]], len(y)) if allowed[best] >= least else None)
     return sides

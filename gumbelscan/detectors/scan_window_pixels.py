@@ -1,75 +1,91 @@
-"""Sort the pixels of a reduced screen into surround, tissue and graphics (text, rulers and panels).
+"""Sort the pixels of a reduced screen into surround, panels, lettering and tissue.
 
-A surround is drawn by the scanner, so it is flat, which speckle never is. What differs from it is tissue where it is
-thick, and graphics where it is thin and strong.
+Whatever the scanner draws is flat or made of sharp strokes, and speckle is neither. Sizes are in pixels of the
+reduced screen, and masks hold 0 and 255.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from gumbelscan.geometry import Grey
 
 DARK = 24
 """Up to this grey level a flat area may be tissue without echoes."""
 
-_NOISIEST = 4  # range of grey levels among 3 × 3 pixels; frame grabbers stay below it
+_NOISIEST = 10  # range of grey levels among 3 × 3 pixels; frame grabbers stay below it
+_FLUID = 6  # scanners show echo-free tissue up to this many levels above the black around it
 _RINGING = 0.09  # of the contrast nearby: what JPEG leaves around letters and edges
-_STROKE_CONTRAST = 48
+_SMUDGE = 7  # levels by which JPEG shifts a coloured surround near anything else
+_STROKE_CONTRAST = 40
 _THINNEST_TISSUE = 0.017  # of the longer side; letters and rulers are thinner
-_LEAST_BORDER = 0.04  # share of the image's border that a surround takes
-_LEAST_PANEL = 0.01  # share of the image
+_LEAST_BORDER = 0.04  # share of the border that a surround takes
 
 
 @dataclass(frozen=True, eq=False)
 class Screen:
-    """The grey level of the surround, and masks of 0 and 255."""
+    """`solid` is whatever is thick and not the surround or a panel. Logos and grey bars are, but lack `speckle`."""
 
-    level: int
-    tissue: Grey
-    graphics: Grey
+    surround: int
+    solid: NDArray[Any]
+    speckle: NDArray[Any]
+    strokes: NDArray[Any]
+    panels: NDArray[Any]
 
 
 def sort_pixels(image: Grey) -> Screen | None:
     """None if nothing flat lies along the border of the image."""
-    roughness = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _square(3))
+    roughness = _range(image, 3, 3)
     noise = _noise(roughness)
     if noise > _NOISIEST:
         return None
-    flat = cv2.compare(roughness, noise, cv2.CMP_LE)
-    tolerance = (noise + 1) * 2 // 3
-    level = _surround_level(image, flat, tolerance)
-    if level is None:
+    # Smoothing flattens a frame grabber's noise far more than it does speckle.
+    calm, ripple = (image, 0) if noise == 0 else (cv2.blur(image, (5, 5)), 1)
+    flat = ~_above(roughness if noise == 0 else _range(calm, 3, 3), ripple)
+    surround = _surround(calm, flat, ripple)
+    if surround is None:
         return None
 
-    contrast = _contrast(image, level)
-    solid = _stands_out(contrast, tolerance)
-    panels = np.zeros_like(image)
-    for panel in _panel_levels(image, flat, level, tolerance):
-        own = ~_stands_out(_contrast(image, panel), tolerance)
-        # Tissue has pixels of every level, so only those near a large flat patch count as the panel's.
-        patches = cv2.erode(own & flat, _square(3))
-        panels |= own & cv2.dilate(patches, _square(13))
-    solid &= ~panels
-    if level > DARK:
-        # Likewise for a grey surround: lone pixels of its level are speckle.
-        solid = cv2.medianBlur(solid, 3)
-    thinnest = int(_THINNEST_TISSUE * max(image.shape)) | 1
-    tissue = cv2.morphologyEx(solid, cv2.MORPH_OPEN, _square(max(thinnest, 3)))
+    plain = np.full_like(image, surround)
+    contrast = cv2.subtract(image, plain) if surround <= 3 else cv2.absdiff(image, plain)
+    tolerance = (noise + 1) * 2 // 3
+    if surround > DARK and noise == 0 and _smudged(contrast, flat):
+        tolerance = _SMUDGE
+    allowed = cv2.convertScaleAbs(cv2.dilate(contrast, box(5, 5)), alpha=_RINGING, beta=tolerance)
+    panels = _panels(calm, surround, tolerance, ripple)
+    marked = cv2.compare(contrast, allowed, cv2.CMP_GT) & ~panels
 
-    strokes = cv2.morphologyEx(contrast, cv2.MORPH_TOPHAT, np.ones((1, 5), np.uint8))
-    graphics = cv2.compare(strokes, _STROKE_CONTRAST, cv2.CMP_GT) | panels
-    return Screen(level, tissue, graphics)
-
-
-def _square(side: int) -> Grey:
-    return np.ones((side, side), np.uint8)
+    # A stroke stands out from the surround itself, where a bright speck stands out from other speckle.
+    ground = cv2.morphologyEx(contrast, cv2.MORPH_OPEN, box(5, 1))
+    strokes = _above(cv2.addWeighted(contrast, 1, ground, -5, 0), _STROKE_CONTRAST)
+    lettering = _above(cv2.blur(strokes, (9, 5)), 20)
+    # Dark speckle is full of holes, which a majority fills. It would join letters too, so they have no vote.
+    marked |= _above(cv2.blur(marked & ~lettering, (5, 5)), 108)
+    thinnest = max(int(_THINNEST_TISSUE * max(image.shape)) | 1, 3)
+    solid = cv2.morphologyEx(marked, cv2.MORPH_OPEN, box(thinnest, thinnest))
+    speckle = _above(_range(calm, 3, 1), ripple) & solid & ~lettering
+    return Screen(surround, solid, speckle, strokes, panels)
 
 
-def _border(image: Grey) -> Grey:
-    """Two rings of pixels, the second a little way in, since some exports have a thin frame."""
-    rings = (image, image[3:-3, 3:-3])
+def box(width: int, height: int) -> Grey:
+    """A structuring element."""
+    return np.ones((height, width), np.uint8)
+
+
+def _above(values: NDArray[Any], level: int) -> NDArray[Any]:
+    return cv2.threshold(values, level, 255, cv2.THRESH_BINARY)[1]
+
+
+def _range(image: NDArray[Any], width: int, height: int) -> NDArray[Any]:
+    return cv2.morphologyEx(image, cv2.MORPH_GRADIENT, box(width, height))
+
+
+def _border(image: NDArray[Any]) -> Grey:
+    """Rings of pixels at the border and a little way in, since some exports have a thin frame."""
+    rings = (image, image[3:-3, 3:-3], image[7:-7, 7:-7])
     return np.concatenate([side for ring in rings for side in (ring[0], ring[-1], ring[:, 0], ring[:, -1])])
 
 
@@ -77,45 +93,44 @@ def _noise(roughness: Grey) -> int:
     """The roughness of the quietest stretches of the border: 0 for a digital export."""
     border = _border(roughness)
     stretches = border[: len(border) // 16 * 16].reshape(-1, 16).mean(axis=1)
-    return int(np.sort(stretches)[len(stretches) // 16] * 1.3)
+    return int(np.sort(stretches)[len(stretches) // 20] * 1.4)
 
 
-def _peak(counts: np.ndarray, tolerance: int) -> tuple[int, float]:
-    """The commonest grey level, and the count within `tolerance` of it."""
-    level = int(np.argmax(counts))
-    return level, float(counts[max(level - tolerance, 0) : level + tolerance + 1].sum())
+def _surround(calm: NDArray[Any], flat: NDArray[Any], ripple: int) -> int | None:
+    """Of the levels that are flat along part of the border, the one that covers most of the image."""
+    border = _border(calm)
+    shares = np.convolve(np.bincount(border[_border(flat) > 0], minlength=256), np.ones(1 + 2 * ripple), "same")
+    shares /= len(border)
+    # Faint, smooth tissue can pass for noise, so a noisy surround has to be a large one.
+    eligible = shares >= _LEAST_BORDER * (4 if ripple else 1)
+    if not eligible.any():
+        return None
+    level = int(np.argmax(cv2.calcHist([calm], [0], flat, [256], [0, 256]).ravel() * eligible))
+    return 0 if level <= _FLUID and shares[level] < 0.5 and eligible[0] else level
 
 
-def _surround_level(image: Grey, flat: Grey, tolerance: int) -> int | None:
-    border = _border(image)
-    counts = np.bincount(border[_border(flat) > 0], minlength=256)
-    level, count = _peak(counts, tolerance)
-    # Fluid is often shown a level or two above the black of the surround, and may take more of the border.
-    if level <= DARK and count < len(border) / 2 and counts[0] >= _LEAST_BORDER * len(border):
-        return 0
-    return level if count >= _LEAST_BORDER * len(border) else None
+def _smudged(contrast: NDArray[Any], flat: NDArray[Any]) -> bool:
+    """Whether the flat surround mostly ends in faint ripples, as after JPEG, and not at the things drawn on it."""
+    marked = _above(contrast, 0)
+    first = cv2.dilate(flat & ~marked, box(5, 5)) & marked
+    return 2 * cv2.countNonZero(first & _above(contrast, _SMUDGE)) < cv2.countNonZero(first)
 
 
-def _panel_levels(image: Grey, flat: Grey, surround: int, tolerance: int) -> list[int]:
-    """The levels of up to three other large flat areas, too bright to be fluid."""
-    counts = cv2.calcHist([image], [0], flat, [256], [0, 256]).ravel()
-    counts[: DARK + 1] = 0
-    levels = [surround]
-    for _ in range(3):
-        counts[max(levels[-1] - tolerance, 0) : levels[-1] + tolerance + 1] = 0
-        level, count = _peak(counts, tolerance)
-        if count < _LEAST_PANEL * image.size:
-            break
-        levels.append(level)
-    return levels[1:]
-
-
-def _contrast(image: Grey, level: int) -> Grey:
-    """How far each pixel is from `level`. Blacks a shade darker than a black surround belong to it."""
-    plain = np.full_like(image, level)
-    return cv2.subtract(image, plain) if level <= 3 else cv2.absdiff(image, plain)
-
-
-def _stands_out(contrast: Grey, tolerance: int) -> Grey:
-    allowed = cv2.convertScaleAbs(cv2.dilate(contrast, _square(5)), alpha=_RINGING, beta=tolerance)
-    return cv2.compare(contrast, allowed, cv2.CMP_GT)
+def _panels(calm: NDArray[Any], surround: int, tolerance: int, ripple: int) -> NDArray[Any]:
+    """Panels and grey bars, with the text on them: areas whose rows are flat, in another colour than the surround."""
+    levels = np.arange(256)
+    # Fluid and saturated echoes are flat too. Their levels make a panel only if a corner of the screen has them.
+    drawn = (levels > DARK) & (levels < 250)
+    for corner in calm[[1, 1, -2, -2], [1, -2, 1, -2]].tolist():
+        if corner > _FLUID and (corner > DARK or corner > surround + _FLUID):
+            drawn[max(corner - 2, 0) : corner + 3] = True
+    drawn[max(surround - tolerance, 0) : surround + tolerance + 1] = False
+    drawn = cv2.LUT(calm, drawn.astype(np.uint8) * 255)
+    wide = cv2.erode(drawn & ~_above(_range(calm, 13, 1), 2 * ripple), box(1, 3))
+    tall = cv2.erode(drawn & ~_above(_range(calm, 3, 1), ripple), box(1, 21))
+    bars = cv2.dilate(tall, box(5, 21))
+    if not cv2.countNonZero(wide):
+        return bars
+    word, line = calm.shape[1] // 5 | 1, 13
+    grown = cv2.dilate(wide, box(word + 12 + 4 * ripple, line + 2 + 4 * ripple))
+    return bars | cv2.erode(grown, box(word, line))
