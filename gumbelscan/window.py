@@ -21,7 +21,7 @@ class Apex(NamedTuple):
 class Window:
     """A polygon of a few dozen (x, y) vertices at most, inside the image. Without an apex, scans are columns."""
 
-    kind: Literal["rectangle", "trapezoid", "fan"]
+    kind: Literal["rectangle", "trapezoid", "fan", "polygon"]
     outline: NDArray[np.float64]
     apex: Apex | None = None
 

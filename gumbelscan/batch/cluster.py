@@ -31,7 +31,7 @@ class ClusterPool:
             self._client = self._dask.Client(self._address, timeout=_CONNECT_S, set_as_default=False)
         except (OSError, ValueError) as error:
             raise UsageError(
-                f"No Dask scheduler answers at {self._address} ({error}). Check the address that `dask scheduler` printed."
+                f"No Dask scheduler answers at {self._address} ({error}). Use the address that `dask scheduler` prints."
             ) from None
         if not self._client.nthreads():
             logging.getLogger("gumbelscan").warning("Waiting for workers to join %s.", self._address)
@@ -39,6 +39,10 @@ class ClusterPool:
 
     def __exit__(self, *_: object) -> None:
         self._client.close(timeout=_CONNECT_S)
+
+    @property
+    def size(self) -> int:
+        return max(int(sum(self._client.nthreads().values())), 2)
 
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result | Failure]]:
         """Each task with its outcome, in any order."""
@@ -57,7 +61,7 @@ class ClusterPool:
         flying: dict[Any, Task] = {}
         try:
             while True:
-                room = _QUEUED * max(sum(self._client.nthreads().values()), 2) - len(flying)
+                room = _QUEUED * self.size - len(flying)
                 for task in islice(tasks, max(room, 0)):
                     future = self._client.submit(_work, __version__, function, [task], self._timeout_s, pure=False)
                     future.add_done_callback(finished.put)
@@ -70,8 +74,8 @@ class ClusterPool:
             if isinstance(error, StoppedError):
                 raise
             raise StoppedError(
-                f"The cluster at {self._address} gave out ({type(error).__name__}: {error}). Finished work is kept; check "
-                "the scheduler and that its workers have gumbelscan installed, and run the same command again."
+                f"The cluster at {self._address} gave out ({type(error).__name__}: {error}). Finished work is kept; "
+                "check the scheduler and that its workers have gumbelscan installed, and run the same command again."
             ) from error
 
     @staticmethod

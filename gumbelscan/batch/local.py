@@ -33,14 +33,14 @@ class _Job(Generic[Task]):
 
 
 class _Worker:
-    def __init__(self, speaks: bool) -> None:
+    def __init__(self, speaks: bool, module: str = "gumbelscan") -> None:
         self.jobs: deque[tuple[_Job[Any], Future[Any]]] = deque()
         self.waited_s = 0.0
         self._executor = ProcessPoolExecutor(
             1, initializer=worker.start, initargs=(os.getpid(), speaks), env=worker.ENVIRONMENT
         )
         with _interrupt_held():
-            self.started: Future[Any] = self._executor.submit(int)
+            self.started: Future[Any] = self._executor.submit(worker.load, module)
 
     def give(self, function: Callable[[Any], Any], job: _Job[Any]) -> None:
         try:
@@ -58,7 +58,7 @@ class LocalPool:
     """Up to `jobs` workers (None: one for each core), started when there is work for them and killed on exit."""
 
     def __init__(self, jobs: int | None = None, timeout_s: float = 60.0) -> None:
-        self._size = jobs or cpu_count()
+        self.size = jobs or cpu_count()
         self._timeout_s = timeout_s
         self._workers: list[_Worker] = []
         self._stillborn = 0
@@ -72,6 +72,11 @@ class LocalPool:
         for each in self._workers:
             each.kill()
         self._workers.clear()
+
+    def start(self, count: int, module: str) -> None:
+        """Have up to `count` workers import `module` now, while the caller gets the tasks ready."""
+        while len(self._workers) < min(count, self.size):
+            self._workers.append(_Worker(speaks=not self._workers, module=module))
 
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result | Failure]]:
         """Each task with its outcome, in any order. A task whose worker dies gets one more try."""
@@ -93,15 +98,15 @@ class LocalPool:
     def _hand_out(self, function: Callable[[Any], Any], fresh: Iterator[_Job[Any]], waiting: deque[_Job[Any]]) -> None:
         while True:
             # Looking ahead tells when the batch is nearly done; the last tasks then go to whoever is free.
-            while len(waiting) <= _QUEUED * self._size and (job := next(fresh, None)):
+            while len(waiting) <= _QUEUED * self.size and (job := next(fresh, None)):
                 waiting.append(job)
             if not waiting:
                 return
             idlest = min(self._workers, key=lambda each: len(each.jobs), default=None)
-            if idlest is None or (idlest.jobs and len(self._workers) < self._size):
+            if idlest is None or (idlest.jobs and len(self._workers) < self.size):
                 idlest = _Worker(speaks=not self._workers)
                 self._workers.append(idlest)
-            if len(idlest.jobs) >= (_QUEUED if len(waiting) > _QUEUED * self._size else 1):
+            if len(idlest.jobs) >= (_QUEUED if len(waiting) > _QUEUED * self.size else 1):
                 return
             idlest.give(function, waiting.popleft())
 
@@ -125,7 +130,7 @@ class LocalPool:
         suspect, *bystanders = (job for job, _ in each.jobs)
         waiting.extendleft(bystanders)
         self._stillborn = 0 if started else self._stillborn + 1
-        if self._stillborn > 2 * self._size:
+        if self._stillborn > 2 * self.size:
             raise StoppedError("Worker processes die before they take any work. Is there enough memory for --jobs?")
         suspect.deaths += started
         if started and hung:

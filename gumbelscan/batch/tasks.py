@@ -36,6 +36,11 @@ class Failure:
 
 
 class Pool(Protocol):
+    @property
+    def size(self) -> int:
+        """How many tasks run at once."""
+        ...
+
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result | Failure]]:
         """Each task with its outcome, in any order. Only a few tasks are taken from `tasks` at a time."""
         ...

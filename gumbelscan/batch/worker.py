@@ -3,6 +3,7 @@
 import ctypes
 import faulthandler
 import gc
+import importlib
 import logging
 import os
 import signal
@@ -45,6 +46,10 @@ def start(parent_pid: int, speaks: bool) -> None:
     threading.Thread(target=_follow, args=[parent_pid], daemon=True).start()
     # Importing numba makes some 200,000 objects, which the default threshold would sweep again and again.
     gc.set_threshold(100_000)
+
+
+def load(module: str) -> None:
+    importlib.import_module(module)
 
 
 def _follow(parent_pid: int) -> None:

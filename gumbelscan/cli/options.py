@@ -1,6 +1,6 @@
-"""Options and closing lines that several commands share."""
+"""Options that several commands share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, get_args
 
@@ -11,7 +11,6 @@ from gumbelscan.settings import FIELDS
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 EXISTING = click.Path(exists=True, path_type=Path)
-_LISTED = 5
 
 config_option = click.option(
     "--config",
@@ -56,18 +55,3 @@ def setting_options(*names: str) -> Decorator:
         return function
 
     return decorate
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def echo_some(heading: str, lines: Sequence[str]) -> None:
-    """Print the first few of `lines` under `heading` on standard error, or nothing if there are none."""
-    if not lines:
-        return
-    click.echo(f"{heading}:", err=True)
-    for line in lines[:_LISTED]:
-        click.echo("  " + "".join(each if each.isprintable() else "?" for each in line), err=True)
-    if len(lines) > _LISTED:
-        click.echo(f"  and {len(lines) - _LISTED:,} more", err=True)

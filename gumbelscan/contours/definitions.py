@@ -1,7 +1,10 @@
 """What a named measurement is."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
+
+from gumbelscan.errors import UsageError, nearest
 
 Kind = Literal["thickness", "area", "perimeter", "depth", "width"]
 
@@ -33,3 +36,18 @@ class Definition:
     @property
     def contours(self) -> tuple[str, ...]:
         return self.between or (str(self.of),)
+
+
+def check_definitions(definitions: Sequence[Definition], closed: Mapping[str, bool]) -> None:
+    """Refuse measurements that can never be taken of these contours. `closed` says which of them are regions."""
+    for definition in definitions:
+        for name in definition.contours:
+            if name not in closed:
+                raise UsageError(
+                    f"measurements: {definition.name}: there is no contour named `{name}`, only {', '.join(closed)}. "
+                    f"Did you mean `{nearest(name, closed)}`?"
+                )
+        if definition.of is not None and not closed[definition.of]:
+            raise UsageError(
+                f"measurements: {definition.name}: `{definition.of}` is a layer, and has no {definition.kind}"
+            )

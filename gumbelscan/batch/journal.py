@@ -1,0 +1,96 @@
+"""Which frames of which inputs are done, so that a batch resumes and never mixes old results with new."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from gumbelscan.batch.folder import OutputFolder
+from gumbelscan.errors import UsageError
+
+_RUN = ""
+
+
+class Journal:
+    """An input's record says what it was when its frames were done; a frame's record lists its files and its rows.
+
+    `results` are the prefixes of the frames' files. `derived` are the prefixes of files made from all frames
+    together, which are deleted as soon as any frame changes.
+    """
+
+    def __init__(self, folder: OutputFolder, results: Collection[str], derived: Collection[str]) -> None:
+        self._folder = folder
+        self._results = results
+        self._derived = derived
+        with folder.writing("the journal"):
+            self._inputs, self._frames = folder.log("inputs"), folder.log("frames")
+
+    def begin(self, root: str, keys: Collection[str], settings: Any) -> bool:
+        """Forget inputs that are gone, and everything if `settings` (plain data) differ. Says whether they did."""
+        before = self._inputs.get(_RUN) or {"root": root, "settings": settings}
+        gone = [key for key in self._inputs.starting_with("") if key != _RUN and key not in keys]
+        if gone and before["root"] != root:
+            raise UsageError(
+                f"{self._folder.path} holds the results of {before['root']}. Choose another output folder."
+            )
+        changed = bool(before["settings"] != settings)
+        if changed:
+            stale = [name for prefix in self._results for name in self._folder.written(prefix)]
+            self._folder.require_own(stale)
+            self._invalidate()
+            self._folder.delete(stale)
+        with self._folder.writing("the journal"):
+            for key in self._inputs.starting_with("") if changed else gone:
+                if key != _RUN:
+                    self.reset(key, None)
+            self._inputs.set(_RUN, {"root": root, "settings": settings})
+        return changed
+
+    def input(self, key: str) -> Any:
+        return self._inputs.get(key)
+
+    def reset(self, key: str, record: Mapping[str, Any] | None) -> None:
+        """Forget an input's frames and note what it is now. `record["frames"]` is how many it has."""
+        before = self._inputs.get(key)
+        if before is None and record is None:
+            return
+        self._invalidate()
+        with self._folder.writing("the journal"):
+            for index in range(before["frames"] if before else 0):
+                self._frames.set(_frame_key(key, index), None)
+            self._inputs.set(key, record)
+
+    def missing(self, key: str) -> list[int]:
+        """The frames that were never done, or whose files have since been deleted."""
+        records = (self._frames.get(_frame_key(key, index)) for index in range(self._inputs.get(key)["frames"]))
+        return [i for i, record in enumerate(records) if not (record and all(map(self._folder.holds, record["files"])))]
+
+    def finish(self, key: str, index: int, files: Mapping[str, bytes], rows: Any) -> None:
+        """Write a frame's files, and only then record it as done."""
+        self._invalidate()
+        with self._folder.writing("the journal"):
+            if _frame_key(key, index) in self._frames:
+                self._frames.set(_frame_key(key, index), None)
+            for name, data in files.items():
+                self._folder.write(name, data)
+            self._frames.set(_frame_key(key, index), {"files": list(files), "rows": rows})
+
+    def rows(self, key: str) -> Iterator[Any]:
+        """The rows of each frame of an input, in order; None for a frame that is not done."""
+        for index in range(self._inputs.get(key)["frames"]):
+            record = self._frames.get(_frame_key(key, index))
+            yield record and record["rows"]
+
+    def sweep(self) -> None:
+        """Delete the result files that no frame claims."""
+        unclaimed = {name for prefix in self._results for name in self._folder.written(prefix)}
+        for key in self._frames.starting_with(""):
+            unclaimed.difference_update(self._frames.get(key)["files"])
+        self._folder.delete(sorted(unclaimed))
+
+    def _invalidate(self) -> None:
+        for prefix in self._derived:
+            self._folder.remove(prefix)
+        self._derived = ()
+
+
+def _frame_key(key: str, index: int) -> str:
+    return f"{key}\0{index}"

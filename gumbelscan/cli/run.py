@@ -1,0 +1,44 @@
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from gumbelscan.cli.closing import counted, echo_failures, echo_measured
+from gumbelscan.cli.options import config_option, setting_options
+
+
+@click.command()
+@click.argument("input", required=False)
+@setting_options("output")
+@config_option
+@setting_options("method", "min_strength", "top_percent", "window", "apex", "flip_vertical", "flip_horizontal")
+@setting_options("model", "spacing", "overlays", "jobs", "scheduler", "timeout")
+def command(config: Path | None, **options: Any) -> None:
+    """Find boundary points in every scan below INPUT; with --model, also contours and measurements.
+
+    INPUT is a folder or one file: PNG, JPEG, BMP, TIFF, DICOM, AVI or MP4. A run that was stopped carries on when
+    the same command is given again.
+
+    \b
+    Examples:
+      gumbelscan run scans -o out
+      gumbelscan run scans -o out --model loin.model --spacing 0.3
+    """
+    from gumbelscan.io.config import make_settings
+    from gumbelscan.jobs.run import run
+
+    started = time.perf_counter()
+    settings = make_settings(config, **options)
+    summary = run(settings, show_progress=True)
+
+    if summary.replaced:
+        click.echo("The settings have changed, so the earlier results in this folder were replaced.")
+    tally = summary.tally
+    reused = f" ({summary.reused:,} done earlier)" if summary.reused else ""
+    done = counted(tally.frames - len(tally.failures), "frame")
+    click.echo(f"{done}{reused}, {counted(tally.points, 'point')}, {time.perf_counter() - started:.1f} s.")
+    if settings.model:
+        echo_measured(tally, summary.output)
+    click.echo(f"Results: {summary.output}")
+    echo_failures(tally.failures)

@@ -1,0 +1,87 @@
+"""`run`: every frame below a folder, to points, contours and measurements. It resumes where it was stopped."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from gumbelscan import __version__
+from gumbelscan.batch.cluster import ClusterPool
+from gumbelscan.batch.folder import OutputFolder
+from gumbelscan.batch.journal import Journal
+from gumbelscan.batch.local import LocalPool
+from gumbelscan.batch.progress import progress_bar
+from gumbelscan.batch.tasks import Pool
+from gumbelscan.contours.definitions import check_definitions
+from gumbelscan.errors import UsageError
+from gumbelscan.io import outputs
+from gumbelscan.io.config import plain_settings, record_yaml
+from gumbelscan.jobs.run_batch import Batch
+from gumbelscan.jobs.run_worker import Recipe, file_sha256, load_model
+from gumbelscan.jobs.scans import given_spacings, list_scans
+from gumbelscan.jobs.tally import Tally, tally
+from gumbelscan.settings import Settings
+
+_RESULTS = ("points/", "overlays/", "contours/", "rois/")
+_TABLES = ("summary.csv", "measurements.csv")
+_DERIVED = (*_TABLES, "evaluation/", "report/")
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    output: Path
+    tally: Tally
+    reused: int
+    """Frames that an earlier run had done."""
+    replaced: bool
+    """Whether the folder held results from other settings."""
+
+
+def run(settings: Settings, show_progress: bool = False) -> RunSummary:
+    if settings.output is None:
+        raise UsageError("Say where the results go: give -o OUT, or `output:` in the config.")
+    inputs = list_scans(settings.input, settings.output)
+    if any(inputs[0].root.resolve().is_relative_to(settings.output.resolve() / each) for each in _RESULTS + _DERIVED):
+        raise UsageError(f"{settings.input} is where this run would write. Choose another output folder.")
+
+    with ExitStack() as stack:
+        pool: Pool
+        if settings.scheduler:
+            pool = stack.enter_context(ClusterPool(settings.scheduler, settings.timeout))
+        else:
+            pool = local = stack.enter_context(LocalPool(settings.jobs, settings.timeout))
+            local.start(len(inputs), "gumbelscan.pipeline")
+        spacings, recipe = given_spacings(settings, inputs), _recipe(settings)
+
+        folder = stack.enter_context(OutputFolder(settings.output, "run"))
+        if folder.kind == "measure":
+            raise UsageError(f"{folder.path} holds measurements of tracings. Choose another output folder.")
+        folder.require_own(["run.yaml", *_TABLES])
+        journal = Journal(folder, _RESULTS, _DERIVED)
+        replaced = journal.begin(str(settings.input), {each.image for each in inputs}, _fingerprint(recipe))
+        folder.write("run.yaml", record_yaml(settings, recipe.model_sha256))
+
+        batch = Batch(recipe, journal, spacings, stack.enter_context(progress_bar(len(inputs), show_progress)))
+        batch.work(pool, inputs)
+        journal.sweep()
+
+        rows = partial(batch.rows, inputs)
+        if settings.model:
+            folder.write("measurements.csv", outputs.measurements_csv(rows))
+        # Last, because other commands take it as the sign of a finished run.
+        folder.write("summary.csv", outputs.summary_csv(rows()))
+        return RunSummary(settings.output, tally(rows()), batch.reused, replaced)
+
+
+def _recipe(settings: Settings) -> Recipe:
+    recipe = Recipe(settings, file_sha256(settings.model) if settings.model else None)
+    if model := load_model(settings.model, recipe.model_sha256):
+        check_definitions(settings.measurements, {each.name: each.closed for each in model.structures})
+    return recipe
+
+
+def _fingerprint(recipe: Recipe) -> dict[str, Any]:
+    """What decides the results of every frame. A file counts by its content, and spacing counts input by input."""
+    settings = plain_settings(recipe.settings) | {"input": None, "spacing": None, "model": recipe.model_sha256}
+    return settings | {"measurements": str(settings["measurements"]), "version": __version__}

@@ -1,0 +1,40 @@
+"""The scans that a job is asked to work on, and the spacing that the settings give them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from gumbelscan.batch.tasks import Failure
+from gumbelscan.errors import UsageError
+from gumbelscan.geometry import Spacing
+from gumbelscan.io.inputs import Input, find_inputs
+from gumbelscan.io.tables import read_spacings
+from gumbelscan.settings import Settings
+
+
+def list_scans(root: Path | None, output: Path | None = None) -> list[Input]:
+    """At least one scan, and none from the output folder."""
+    if root is None:
+        raise UsageError("Say which scans to use: give INPUT, or `input:` in the config.")
+    if output is not None and root.resolve() == output.resolve():
+        raise UsageError(f"{output} is the input. Choose another output folder; a subfolder of it will do.")
+    inputs = find_inputs(root, [output] if output else [])
+    if not inputs:
+        raise UsageError(f"{root} holds no PNG, JPEG, BMP, TIFF, DICOM, AVI or MP4 scans.")
+    return inputs
+
+
+def cause(source: Input, failure: Failure) -> str:
+    """The message without the file's name in front, for a row that has the name already."""
+    return failure.message.removeprefix(f"{source.path}: ").removeprefix(f"{source.path.name}: ")
+
+
+def given_spacings(settings: Settings, inputs: Sequence[Input]) -> dict[str, Spacing]:
+    """By NAME. An input that is left out keeps its own calibration, if it has one."""
+    if settings.spacing is None:
+        return {}
+    if isinstance(settings.spacing, tuple):
+        return dict.fromkeys((each.name for each in inputs), Spacing(*settings.spacing, "setting"))
+    spacings = read_spacings(settings.spacing).lookup((each.image, each.name) for each in inputs)
+    if not spacings:
+        raise UsageError(f"{settings.spacing} names none of the images, such as {inputs[0].image}")
+    return spacings
