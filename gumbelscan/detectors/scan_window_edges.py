@@ -4,9 +4,11 @@ Shadows bite into the mask and labels stick to it, so an edge is the line or arc
 among those that leave little of the mask outside.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,12 +18,25 @@ Floats = NDArray[np.float64]
 
 _ON_EDGE_PX = 0.9
 _MOST_OUTSIDE = 0.02  # of the tissue
-_SLOPES = (0.09, 1.8)  # columns per row: 5 to 61 degrees from the vertical
+SLOPES = (0.09, 1.8)  # columns per row: 5 to 61 degrees from the vertical
 _LEAST_SIDE = 0.1  # of the rows
 _LEAST_RUN_PX = 4.0  # across; less may be one step in an upright side
+_LEAST_CUT = 0.15
 _SURE_SIDE = 0.3
 _CRISP = 0.3  # share of the rim on a line or arc that shows it to be the scan's own edge
-_TRIAL_POINTS = np.triu_indices(20, 1)
+_PICKS = 16  # points of a rim; a line is tried through each pair
+_PAIRS = np.triu_indices(_PICKS, 1)
+
+
+class Rim(NamedTuple):
+    """Where a mask starts and ends in each row `y`, and in each column `x`, that holds any of it."""
+
+    y: Floats
+    left: Floats
+    right: Floats
+    x: Floats
+    top: Floats
+    bottom: Floats
 
 
 class Side(NamedTuple):
@@ -30,6 +45,10 @@ class Side(NamedTuple):
     start: float
     slope: float
     support: float
+
+    def offset(self, x: Floats, y: Floats) -> Floats:
+        """How far points are to the right of the line."""
+        return x - self.start - self.slope * y
 
 
 class Limit(NamedTuple):
@@ -41,64 +60,72 @@ class Limit(NamedTuple):
 
 @dataclass
 class Edges:
-    """The scan is every point whose `reach` in each named direction is within that direction's limit."""
+    """The scan is every point between the slanted sides whose `reach` is within the limit in each direction.
+
+    The directions are left, right, top and bottom and, if there is an apex, near (towards it) and far.
+    """
 
     left: Side | None = None
     right: Side | None = None
     apex: tuple[float, float] | None = None
     limits: dict[str, Limit] = field(default_factory=dict)
 
-    def reach(self, direction: str, x: Floats, y: Floats) -> Floats:
-        if direction in ("near", "far"):
-            assert self.apex is not None
-            radius = np.hypot(x - self.apex[0], y - self.apex[1])
-            return radius if direction == "far" else -radius
-        along = x if direction in ("left", "right") else y
-        return along if direction in ("right", "bottom") else -along
+    def sides(self) -> list[tuple[Side, int]]:
+        """The slanted sides, each with the sign of the offsets outside it."""
+        return [(side, outwards) for side, outwards in ((self.left, -1), (self.right, 1)) if side]
 
-    def holds(
-        self, x: Floats, y: Floats, but: str = "", margin: float = 0.0, crisp_only: bool = False
-    ) -> NDArray[np.bool_]:
-        """Which points are inside, or within `margin` of it, if the limit named `but` is ignored."""
+    def reach(self, direction: str, x: Floats, y: Floats) -> Floats:
+        if self.apex and direction in ("near", "far"):
+            along = np.sqrt((x - self.apex[0]) ** 2 + (y - self.apex[1]) ** 2)
+        else:
+            along = x if direction in ("left", "right") else y
+        return along if direction in ("right", "bottom", "far") else -along
+
+    def holds(self, x: Floats, y: Floats, ignored: Collection[str] = (), margin: float = 0.0) -> NDArray[np.bool_]:
+        """Which points are inside, or within `margin` of it, but for the limits in the `ignored` directions."""
         inside = np.ones(len(x), bool)
-        for side, outwards in ((self.left, -1), (self.right, 1)):
-            if side:
-                inside &= outwards * (x - side.start - side.slope * y) <= margin
+        for side, outwards in self.sides():
+            inside &= outwards * side.offset(x, y) <= margin
         for direction, limit in self.limits.items():
-            if direction != but and (limit.crisp or not crisp_only):
+            if direction not in ignored:
                 inside &= self.reach(direction, x, y) <= limit.reach + margin
         return inside
 
+    def scaled(self, factor: int) -> "Edges":
+        left, right = (side._replace(start=side.start * factor) if side else None for side in (self.left, self.right))
+        apex = (self.apex[0] * factor, self.apex[1] * factor) if self.apex else None
+        limits = {direction: Limit(limit.reach * factor, limit.crisp) for direction, limit in self.limits.items()}
+        return Edges(left, right, apex, limits)
 
-def fit_edges(tissue: Grey) -> Edges:
-    """The edges of a mask that is not empty."""
-    y, left, right = _rim(tissue)
-    x, top, bottom = _rim(np.ascontiguousarray(tissue.T))
-    spare = _MOST_OUTSIDE * float((right - left).sum())
+
+def trace_rim(mask: Grey) -> Rim:
+    return Rim(*_ends(mask), *_ends(np.asarray(cv2.transpose(mask), np.uint8)))
+
+
+def fit_edges(rim: Rim, sides: tuple[Side | None, Side | None] | None = None) -> Edges:
+    """The edges of a mask that is not empty. The slanted `sides` are looked for unless they are given."""
+    spare = _MOST_OUTSIDE * float((rim.right - rim.left).sum())
     edges = Edges()
-    free = {}
-    for direction, reach in (("left", -left), ("right", right)):
-        edges.limits[direction], on_it = _limit(reach, spare)
-        free[direction] = ~on_it
-    edges.left, edges.right = _sides(y, left, right, free["left"], free["right"], spare)
-    edges.apex = _apex(edges.left, edges.right, (x[0] + x[-1]) / 2)
+    edges.limits["left"], upright_left = _limit(-rim.left, spare)
+    edges.limits["right"], upright_right = _limit(rim.right, spare)
+    edges.left, edges.right = sides or _sides(rim.y, rim.left, rim.right, ~upright_left, ~upright_right, spare)
+    edges.apex = _apex(edges.left, edges.right, float(rim.x[0] + rim.x[-1]) / 2)
 
-    for side, direction, rim in ((edges.left, "left", left), (edges.right, "right", right)):
-        if side:
-            # A slanted side may end at a straight cut, which is then the rest of the rim.
-            rest = np.abs(rim - side.start - side.slope * y) > 2 * _ON_EDGE_PX
-            reach = edges.reach(direction, rim, y)
-            edges.limits[direction] = _limit(reach, spare / 4, rest, _LEAST_SIDE * len(y))[0]
-    for flat, rim in (("top", top), ("bottom", bottom)):
-        _fit_end(edges, flat, x, rim, spare)
+    for side, outwards in edges.sides():
+        direction, ends = ("left", rim.left) if outwards < 0 else ("right", rim.right)
+        # A slanted side may end at an upright cut, which is then the rest of the rim.
+        rest = np.abs(side.offset(ends, rim.y)) > 2 * _ON_EDGE_PX
+        edges.limits[direction] = _limit(outwards * ends, spare / 4, rest, _LEAST_CUT * len(rim.y))[0]
+    _fit_end(edges, "top", rim.x, rim.top, spare / 2)
+    _fit_end(edges, "bottom", rim.x, rim.bottom, spare)
     return edges
 
 
-def _rim(mask: Grey) -> tuple[Floats, Floats, Floats]:
-    """The rows that hold anything, and where it starts and ends in each."""
-    first = mask.argmax(axis=1)
-    rows = np.flatnonzero(mask[np.arange(len(mask)), first])
-    last = mask.shape[1] - 1 - mask[:, ::-1].argmax(axis=1)
+def _ends(mask: Grey) -> tuple[Floats, Floats, Floats]:
+    filled = mask > 0
+    first = filled.argmax(axis=1)
+    rows = np.flatnonzero(filled[np.arange(len(mask)), first])
+    last = mask.shape[1] - 1 - (cv2.flip(mask, 1) > 0).argmax(axis=1)
     return rows.astype(float), first[rows] - 0.5, last[rows] + 0.5
 
 
@@ -153,19 +180,21 @@ def _slanted(y: Floats, reach: Floats, free: NDArray[np.bool_], spare: float) ->
     """The best line that leans outwards with depth, and the best that leans inwards, through pairs of free points."""
     least = max(_LEAST_SIDE * len(y), 12)
     candidates = np.flatnonzero(free)
-    if len(candidates) < max(least, 20):
+    if len(candidates) < max(least, _PICKS):
         return [None, None]
-    picks = candidates[np.arange(20) * (len(candidates) - 1) // 19]
-    upper, lower = picks[_TRIAL_POINTS[0]], picks[_TRIAL_POINTS[1]]
+    picks = candidates[np.arange(_PICKS) * (len(candidates) - 1) // (_PICKS - 1)]
+    upper, lower = picks[_PAIRS[0]], picks[_PAIRS[1]]
     slope = (reach[lower] - reach[upper]) / (y[lower] - y[upper])
     start = reach[upper] - slope * y[upper]
-    beyond = np.subtract(reach - start[:, None], slope[:, None] * y, dtype=np.float32)
+    beyond = np.column_stack([np.ones_like(start), -start, -slope]).astype(np.float32) @ np.array(
+        [reach, np.ones_like(y), y], np.float32
+    )
     on_it = (np.abs(beyond) < _ON_EDGE_PX * np.maximum(np.abs(slope), 1)[:, None].astype(np.float32)) & free
     votes = (on_it[:, 3:] & on_it[:, :-3]).sum(axis=1) - (beyond > 2).sum(axis=1) / 2
     votes *= np.maximum(beyond, 0).sum(axis=1) <= spare
     sides: list[Side | None] = []
     for lean in (slope, -slope):
-        allowed = votes * ((lean >= _SLOPES[0]) & (lean <= _SLOPES[1]) & (lean * votes >= _LEAST_RUN_PX))
+        allowed = votes * ((lean >= SLOPES[0]) & (lean <= SLOPES[1]) & (lean * votes >= _LEAST_RUN_PX))
         best = np.argmax(allowed)
         sides.append(_line(y[on_it[best]], reach[on_it[best]], len(y)) if allowed[best] >= least else None)
     return sides
@@ -191,10 +220,9 @@ def _apex(left: Side | None, right: Side | None, middle: float) -> tuple[float, 
 def _fit_end(edges: Edges, flat: str, x: Floats, y: Floats, spare: float) -> None:
     """Limit the top or the bottom by a line and, in a fan, an arc. The one that explains more of the rim goes first."""
     usable = np.ones(len(x), bool)
-    for side in (edges.left, edges.right):
-        if side:
-            usable &= np.abs(x - side.start - side.slope * y) > 2 * np.hypot(1, side.slope)
-    least = max(_CRISP * usable.sum(), 8)
+    for side, _ in edges.sides():
+        usable &= np.abs(side.offset(x, y)) > 2 * np.hypot(1, side.slope)
+    least = max(_CRISP * usable.sum(), 12)
     line = edges.reach(flat, x, y)
     edges.limits[flat], on_line = _limit(line, spare, usable, least)
     if edges.apex is None:

@@ -20,8 +20,9 @@ _NOISIEST = 10  # range of grey levels among 3 × 3 pixels; frame grabbers stay 
 _FLUID = 6  # scanners show echo-free tissue up to this many levels above the black around it
 _RINGING = 0.09  # of the contrast nearby: what JPEG leaves around letters and edges
 _SMUDGE = 7  # levels by which JPEG shifts a coloured surround near anything else
-_STROKE_CONTRAST = 40
+STROKE_CONTRAST = 40
 _THINNEST_TISSUE = 0.017  # of the longer side; letters and rulers are thinner
+_SMALLEST_PANEL = 0.01  # of the image
 _LEAST_BORDER = 0.04  # share of the border that a surround takes
 
 
@@ -30,6 +31,7 @@ class Screen:
     """`solid` is whatever is thick and not the surround or a panel. Logos and grey bars are, but lack `speckle`."""
 
     surround: int
+    contrast: NDArray[Any]
     solid: NDArray[Any]
     speckle: NDArray[Any]
     strokes: NDArray[Any]
@@ -54,23 +56,26 @@ def sort_pixels(image: Grey) -> Screen | None:
     tolerance = (noise + 1) * 2 // 3
     if surround > DARK and noise == 0 and _smudged(contrast, flat):
         tolerance = _SMUDGE
-    allowed = cv2.convertScaleAbs(cv2.dilate(contrast, box(5, 5)), alpha=_RINGING, beta=tolerance)
+    allowed = cv2.convertScaleAbs(cv2.dilate(contrast, block(5, 5)), alpha=_RINGING, beta=tolerance)
     panels = _panels(calm, surround, tolerance, ripple)
     marked = cv2.compare(contrast, allowed, cv2.CMP_GT) & ~panels
 
     # A stroke stands out from the surround itself, where a bright speck stands out from other speckle.
-    ground = cv2.morphologyEx(contrast, cv2.MORPH_OPEN, box(5, 1))
-    strokes = _above(cv2.addWeighted(contrast, 1, ground, -5, 0), _STROKE_CONTRAST)
+    ground = cv2.morphologyEx(contrast, cv2.MORPH_OPEN, block(5, 1))
+    strokes = _above(cv2.addWeighted(contrast, 1, ground, -5, 0), STROKE_CONTRAST)
     lettering = _above(cv2.blur(strokes, (9, 5)), 20)
     # Dark speckle is full of holes, which a majority fills. It would join letters too, so they have no vote.
     marked |= _above(cv2.blur(marked & ~lettering, (5, 5)), 108)
     thinnest = max(int(_THINNEST_TISSUE * max(image.shape)) | 1, 3)
-    solid = cv2.morphologyEx(marked, cv2.MORPH_OPEN, box(thinnest, thinnest))
-    speckle = _above(_range(calm, 3, 1), ripple) & solid & ~lettering
-    return Screen(surround, solid, speckle, strokes, panels)
+    solid = cv2.morphologyEx(marked, cv2.MORPH_OPEN, block(thinnest, thinnest))
+    textured = _above(_range(calm, 3, 1), ripple) & ~lettering
+    # The skin is often a thin strip above a dark layer.
+    strips = marked & cv2.dilate(textured, block(3, 1))
+    solid |= cv2.morphologyEx(strips, cv2.MORPH_OPEN, block(3 * thinnest, 3))
+    return Screen(surround, contrast, solid, solid & textured, strokes, panels)
 
 
-def box(width: int, height: int) -> Grey:
+def block(width: int, height: int) -> Grey:
     """A structuring element."""
     return np.ones((height, width), np.uint8)
 
@@ -80,7 +85,7 @@ def _above(values: NDArray[Any], level: int) -> NDArray[Any]:
 
 
 def _range(image: NDArray[Any], width: int, height: int) -> NDArray[Any]:
-    return cv2.morphologyEx(image, cv2.MORPH_GRADIENT, box(width, height))
+    return cv2.morphologyEx(image, cv2.MORPH_GRADIENT, block(width, height))
 
 
 def _border(image: NDArray[Any]) -> Grey:
@@ -102,7 +107,7 @@ def _surround(calm: NDArray[Any], flat: NDArray[Any], ripple: int) -> int | None
     shares = np.convolve(np.bincount(border[_border(flat) > 0], minlength=256), np.ones(1 + 2 * ripple), "same")
     shares /= len(border)
     # Faint, smooth tissue can pass for noise, so a noisy surround has to be a large one.
-    eligible = shares >= _LEAST_BORDER * (4 if ripple else 1)
+    eligible = shares >= _LEAST_BORDER * (3 if ripple else 1)
     if not eligible.any():
         return None
     level = int(np.argmax(cv2.calcHist([calm], [0], flat, [256], [0, 256]).ravel() * eligible))
@@ -112,7 +117,7 @@ def _surround(calm: NDArray[Any], flat: NDArray[Any], ripple: int) -> int | None
 def _smudged(contrast: NDArray[Any], flat: NDArray[Any]) -> bool:
     """Whether the flat surround mostly ends in faint ripples, as after JPEG, and not at the things drawn on it."""
     marked = _above(contrast, 0)
-    first = cv2.dilate(flat & ~marked, box(5, 5)) & marked
+    first = cv2.dilate(flat & ~marked, block(5, 5)) & marked
     return 2 * cv2.countNonZero(first & _above(contrast, _SMUDGE)) < cv2.countNonZero(first)
 
 
@@ -126,11 +131,17 @@ def _panels(calm: NDArray[Any], surround: int, tolerance: int, ripple: int) -> N
             drawn[max(corner - 2, 0) : corner + 3] = True
     drawn[max(surround - tolerance, 0) : surround + tolerance + 1] = False
     drawn = cv2.LUT(calm, drawn.astype(np.uint8) * 255)
-    wide = cv2.erode(drawn & ~_above(_range(calm, 13, 1), 2 * ripple), box(1, 3))
-    tall = cv2.erode(drawn & ~_above(_range(calm, 3, 1), ripple), box(1, 21))
-    bars = cv2.dilate(tall, box(5, 21))
-    if not cv2.countNonZero(wide):
+    wide = cv2.erode(drawn & ~_above(_range(calm, 13, 1), 2 * ripple), block(1, 3))
+    if ripple:
+        # Under noise, smooth tissue is nearly as flat, so only what reaches the top or a side is trusted.
+        count, labels = cv2.connectedComponents(wide)
+        reaching = np.zeros(count, np.uint8)
+        reaching[np.concatenate([labels[0], labels[:, 0], labels[:, -1]])] = 255
+        wide, bars = wide & reaching[labels], np.zeros_like(wide)
+    else:
+        bars = cv2.dilate(cv2.erode(drawn & ~_above(_range(calm, 3, 1), 0), block(1, 21)), block(5, 21))
+    if cv2.countNonZero(wide) < _SMALLEST_PANEL * wide.size:
         return bars
     word, line = calm.shape[1] // 5 | 1, 13
-    grown = cv2.dilate(wide, box(word + 12 + 4 * ripple, line + 2 + 4 * ripple))
-    return bars | cv2.erode(grown, box(word, line))
+    grown = cv2.dilate(wide, block(word + 12 + 4 * ripple, line + 2 + 4 * ripple))
+    return bars | cv2.erode(grown, block(word, line))

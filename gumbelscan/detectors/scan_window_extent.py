@@ -1,0 +1,174 @@
+"""Decide what belongs to the scan where its edges do not show: cut-off patches, black depths and ragged sides."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from gumbelscan.detectors.scan_window_edges import SLOPES, Edges, Floats, Limit, Rim, Side, fit_edges, trace_rim
+from gumbelscan.detectors.scan_window_pixels import DARK, STROKE_CONTRAST, Screen, block
+from gumbelscan.geometry import Box, Grey
+
+_SMALLEST_SCAN = 0.01  # of the image
+_SMALLEST_PATCH = 0.0005
+_LEAST_TEXT = 0.001
+_SECTOR = 0.2  # a probe's face smaller than this share of the depth is taken for a point
+
+
+@dataclass(frozen=True, eq=False)
+class _Patch:
+    box: Box
+    mask: NDArray[Any]
+    area: int
+    speckle: int
+
+
+def find_edges(screen: Screen) -> Edges | None:
+    """None if all of the screen is scan, or if it is blank."""
+    patches = _patches(screen)
+    scan = np.zeros_like(screen.solid)
+    if patches and patches[0].area >= _SMALLEST_SCAN * scan.size:
+        edges, rim, others = _join(patches, scan, screen)
+        _doubt_fading_edges(edges, rim, screen.contrast)
+        x, y = _drawn(screen, scan, others)
+        # Black beside tissue that spans the image, with nothing drawn on it, is gel, shadow or depth.
+        full_width = rim.x[0] == 0 and rim.x[-1] == scan.shape[1] - 1
+        if full_width and len(edges.sides()) < 2 and screen.surround <= DARK and not len(x):
+            return None
+        _shut_out_corners(edges, rim, x, y)
+    elif cv2.countNonZero(screen.strokes) >= _LEAST_TEXT * scan.size:
+        # A frame without echoes still has its text, which has to stay outside.
+        rows, columns = scan.shape
+        middle = {"left": -0.4 * columns, "right": 0.6 * columns, "top": -0.35 * rows, "bottom": 0.65 * rows}
+        edges = Edges(limits={direction: Limit(reach, False) for direction, reach in middle.items()})
+        x, y = _drawn(screen, scan, [])
+    else:
+        return None
+    _extend(edges, x, y, scan.shape)
+    return edges
+
+
+def _patches(screen: Screen) -> list[_Patch]:
+    """The connected parts of what is solid, the one with most speckle first."""
+    # Boxes come from the outer rims, which is several times quicker than OpenCV's statistics of components.
+    labels = cv2.connectedComponents(screen.solid, ltype=cv2.CV_16U)[1]
+    rims, nesting = cv2.findContours(screen.solid, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    patches = []
+    for index, rim in enumerate(rims):
+        is_hole = nesting[0, index, 3] >= 0
+        if not is_hole and cv2.contourArea(rim) >= _SMALLEST_PATCH * labels.size:
+            box = Box(*cv2.boundingRect(rim))
+            mask = (labels[box.slices] == labels[rim[0, 0, 1], rim[0, 0, 0]]).view(np.uint8) * 255
+            speckle = cv2.countNonZero(mask & screen.speckle[box.slices])
+            patches.append(_Patch(box, mask, cv2.countNonZero(mask), speckle))
+    return sorted(patches, key=lambda patch: -patch.speckle)
+
+
+def _join(patches: list[_Patch], scan: Grey, screen: Screen) -> tuple[Edges, Rim, list[_Patch]]:
+    """Mark in `scan` the main patch and those that shadows or fluid have cut off. Returns the rest as well."""
+    main = patches[0]
+    scan[main.box.slices] = main.mask
+    rim = trace_rim(scan)
+    edges = fit_edges(rim)
+    others = []
+    for patch in patches[1:]:
+        if _belongs(patch, main, edges, screen):
+            scan[patch.box.slices] |= patch.mask
+        else:
+            others.append(patch)
+    if len(others) < len(patches) - 1:
+        rim = trace_rim(scan)
+        edges = fit_edges(rim)
+    return edges, rim, others
+
+
+def _belongs(patch: _Patch, main: _Patch, edges: Edges, screen: Screen) -> bool:
+    box, rows = patch.box, len(screen.solid)
+    if patch.speckle < 0.6 * patch.area:
+        return False
+    if np.count_nonzero(cv2.dilate(screen.panels[box.slices], block(5, 5)) & patch.mask) > 0.3 * box.width:
+        return False
+    gap = max(main.box.y - box.y - box.height, box.y - main.box.y - main.box.height)
+    is_menu = box.height < 0.12 * rows and gap > 0.03 * rows and (box.y < 3 or box.y + box.height > rows - 3)
+    if is_menu:
+        return False
+    if patch.area > 0.1 * main.area or box.width > 0.4 * main.box.width:
+        return True
+    x, y = np.array([[box.x + box.width / 2], [box.y + box.height / 2]])
+    ignored = [direction for direction, limit in edges.limits.items() if not limit.crisp]
+    if edges.sides() and gap < 0.03 * rows:
+        ignored += ["top", "near"]
+    return bool(edges.holds(x, y, ignored)[0])
+
+
+def _doubt_fading_edges(edges: Edges, rim: Rim, contrast: NDArray[Any]) -> None:
+    """Echoes that fade evenly reach black along a clean line or arc too, but with no step."""
+    for directions, lines, along, ends, inwards in (
+        (("bottom", "far"), contrast, rim.x, rim.bottom, -1),
+        (("left",), contrast.T, rim.y, rim.left, 1),
+        (("right",), contrast.T, rim.y, rim.right, -1),
+    ):
+        at = np.clip(ends + inwards * np.array([[1.5], [12.5]]), 0, len(lines) - 1).astype(int)
+        edge, inside = np.sort(lines[at, along.astype(int)], axis=1)[:, len(along) * 2 // 3].tolist()
+        if edge < DARK / 2 and edge < 0.6 * inside:
+            for direction in edges.limits.keys() & directions:
+                edges.limits[direction] = Limit(edges.limits[direction].reach, False)
+
+
+def _drawn(screen: Screen, scan: Grey, others: list[_Patch]) -> tuple[Floats, Floats]:
+    """Points around the text, panels, logos and thumbnails outside the tissue."""
+    drawn = screen.strokes & ~cv2.dilate(scan, block(7, 7))
+    for patch in others:
+        if cv2.mean(screen.contrast[patch.box.slices], patch.mask)[0] > STROKE_CONTRAST:
+            drawn[patch.box.slices] |= patch.mask
+    drawn = cv2.dilate(drawn, block(5, 5)) | (screen.panels & ~scan)
+    rims = cv2.findContours(drawn, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+    x, y = np.concatenate([np.zeros((0, 1, 2)), *rims])[:, 0].T
+    return x, y
+
+
+def _shut_out_corners(edges: Edges, rim: Rim, x: Floats, y: Floats) -> None:
+    """Where a side is too ragged to fit and there is text beside it, take the tangent that leaves most of it out."""
+    if edges.left and edges.right:
+        return
+    inside = edges.holds(x, y, margin=-2)
+    x, y = x[inside], y[inside]
+    if len(x) < 30:
+        return
+    slopes = np.tan(np.linspace(*np.arctan(SLOPES), 40))[:, None]
+    found = [edges.left, edges.right]
+    for index, (outwards, ends) in enumerate(((-1, rim.left), (1, rim.right))):
+        beyond = outwards * ends - slopes * rim.y
+        starts = beyond.max(axis=1, keepdims=True)
+        shut_out = (outwards * x - slopes * y > starts).sum(axis=1)
+        if found[index] is None and shut_out.max() >= 30:
+            # Of the tangents that do about equally well, the one that runs closest to the tissue.
+            hugging = (beyond > starts - 3).sum(axis=1) * (shut_out >= 0.9 * shut_out.max())
+            best = np.argmax(hugging)
+            found[index] = Side(outwards * starts.item(best), outwards * slopes.item(best), 0.0)
+    if found != [edges.left, edges.right]:
+        vars(edges).update(vars(fit_edges(rim, (found[0], found[1]))))
+
+
+def _extend(edges: Edges, x: Floats, y: Floats, shape: tuple[int, ...]) -> None:
+    """Where the echoes only fade, the scan goes on unseen: move those limits out until they meet something drawn."""
+    limits = edges.limits
+    directions = ["bottom", "far", "left", "right"]
+    if edges.apex is None:
+        directions.append("top")
+    elif -limits["near"].reach < _SECTOR * limits["far"].reach and not limits["near"].crisp:
+        limits["near"], limits["top"] = Limit(0.0, False), Limit(limits["top"].reach, False)
+        directions.append("top")
+    for direction in directions:
+        if direction not in limits:
+            continue
+        limit = limits[direction]
+        # The reduced screen leaves out the last rows and columns, so a limit at its border moves too.
+        at_border = limit.reach >= {"bottom": shape[0] - 0.6, "right": shape[1] - 0.6}.get(direction, np.inf)
+        if limit.crisp and not at_border:
+            continue
+        reach = edges.reach(direction, x, y)
+        ahead = reach[edges.holds(x, y, [direction], margin=-1) & (reach > limit.reach - 1)]
+        limits[direction] = Limit(max(ahead.min(initial=limit.reach + max(shape)) - 0.5, limit.reach), limit.crisp)
