@@ -4,53 +4,56 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from gumbelscan.detectors.rays import Rays
+from gumbelscan.detectors.rays import Grid, Rays
 
-Grid = NDArray[np.float32]
+# Gaussian sigmas, as (samples along a scan, scans across).
+ECHO_BLUR = (0.7, 0.4)
+FLANK_BLUR = (2.0, 1.5)
+FLANK_OFFSET = 5
+"""Samples from an echo to the tissue that it is compared with."""
 
-# Lengths are in samples along a scan, or in scans across them.
-GAMMA = 1.5
-ECHO_SIGMA, ECHO_SCANS = 1.5, 0.7
-FLANK_SIGMA, FLANK_SCANS, FLANK_OFFSET = 2.5, 1.5, 6
-ONE_SIDED = 0.25
-WIDEST_ECHO = 25
-BRIGHT_PERCENTILE = 98
-LEAST_CONTRAST = 0.01
+CLEAR_QUANTILE = 0.96
+"""A clear echo has a ridge that this share of the window does not reach."""
+LEAST_CLEAR_GREY = 2.0
+"""Below this, ridges are the rounding of grey levels."""
+LEAST_SPECKLE = 1 / 30
+"""Keeps a mostly black window from making every speck look significant."""
+WHITE_QUANTILE = 0.99
 
 
 @dataclass(frozen=True, eq=False)
 class Contrast:
-    """Grids are (scans, depth), in units of the contrast of the image's bright echoes, so gain cancels."""
+    """Grids are (scans, depth). The unit of everything is the ridge of a clear echo in this image, so gain cancels."""
 
     intensity: Grid
-    background: Grid
-    """Speckle and attenuation: what is left of `intensity` without its echoes."""
     ridge: Grid
+    """Intensity less that of the brighter flank. A step or a slow fade has none."""
+    speckle: float
+    """The median size of `ridge`."""
+    white: float
+    """The intensity of the brightest echoes."""
 
 
 def measure_contrast(rays: Rays) -> Contrast:
-    grey = cv2.pow(_continued(rays) / 255, GAMMA)
-    echo = blur(grey, ECHO_SIGMA, ECHO_SCANS)
-    flanks = cv2.copyMakeBorder(
-        blur(grey, FLANK_SIGMA, FLANK_SCANS), 0, 0, FLANK_OFFSET, FLANK_OFFSET, cv2.BORDER_REPLICATE
+    intensity = blur(rays.scans, ECHO_BLUR)
+    flanks = cv2.copyMakeBorder(blur(rays.scans, FLANK_BLUR), 0, 0, FLANK_OFFSET, FLANK_OFFSET, cv2.BORDER_REPLICATE)
+    ridge = intensity - np.maximum(flanks[:, : -2 * FLANK_OFFSET], flanks[:, 2 * FLANK_OFFSET :])
+    ridges, intensities = ridge[rays.inside][::3], intensity[rays.inside][::3]
+    unit = max(_quantile(ridges, CLEAR_QUANTILE), LEAST_CLEAR_GREY)
+    return Contrast(
+        intensity / unit,
+        ridge / unit,
+        speckle=max(_quantile(np.abs(ridges), 0.5) / unit, LEAST_SPECKLE),
+        white=max(_quantile(intensities, WHITE_QUANTILE) / unit, 1),
     )
-    above, below = flanks[:, : -2 * FLANK_OFFSET], flanks[:, 2 * FLANK_OFFSET :]
-    ridge = echo - (above + below) / 2 - ONE_SIDED * np.abs(above - below)
-    background = blur(cv2.morphologyEx(echo, cv2.MORPH_OPEN, np.ones((1, WIDEST_ECHO), np.uint8)), 2, 1)
-    unit = np.float32(max(np.percentile(ridge[rays.inside][::3], BRIGHT_PERCENTILE), LEAST_CONTRAST))
-    return Contrast(echo / unit, background / unit, ridge / unit)
 
 
-def blur(grid: Grid, along: float, across: float) -> Grid:
-    return np.asarray(cv2.GaussianBlur(grid, (0, 0), along, sigmaY=across, borderType=cv2.BORDER_REPLICATE))
+def blur(grid: Grid, sigmas: tuple[float, float]) -> Grid:
+    return np.asarray(cv2.GaussianBlur(grid, (0, 0), sigmas[0], sigmaY=sigmas[1], borderType=cv2.BORDER_REPLICATE))
 
 
-def _continued(rays: Rays) -> Grid:
-    """Each scan carried on at its first and last value, so that the window's edge is no echo."""
-    if rays.inside.all():
-        return rays.scans
-    depth = rays.inside.shape[1]
-    first, last = rays.inside.argmax(axis=1), depth - 1 - rays.inside[:, ::-1].argmax(axis=1)
-    return np.take_along_axis(rays.scans, np.clip(np.arange(depth), first[:, None], last[:, None]), axis=1)
+def _quantile(values: Grid, share: float) -> float:
+    """Several times as quick as np.quantile at this size, and 0 for a window too thin to hold a sample."""
+    rank = int(share * len(values))
+    return float(np.partition(values, rank)[rank]) if len(values) else 0.0

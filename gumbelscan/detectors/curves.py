@@ -1,8 +1,6 @@
 """From the echoes along each path to boundary points in the image, one for each column that the curve crosses."""
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from gumbelscan.detectors.echoes import Echoes
 from gumbelscan.detectors.paths import Paths
@@ -10,43 +8,60 @@ from gumbelscan.detectors.rays import Floats, Rays
 from gumbelscan.points import Points
 from gumbelscan.window import Window
 
-DEPTH_SIGMA, SPREAD_SIGMA = 1.5, 6.0
-FACE = 1.5
-FLAT_DEGREES, WALL_DEGREES = 10, 30
+# In scans.
+CENTRE_RADIUS = 2
+SPREAD_RADIUS = 10
+
+FACE_SPREADS = 1.5
+"""From the centre of an echo to its face, where it has fallen to about a third."""
+THIN_SPREAD, THICK_SPREAD = 1.5, 2.3
+"""In samples. Up to the first, an echo's width is that of the pulse and says nothing of the reflector's."""
+WALL_DEGREES = 30
+"""A curve whose last third has turned this far from its first is the wall of something."""
 
 
-def curve_points(
-    rays: Rays, window: Window, paths: Paths, echoes: Echoes, strength: Floats, keep: NDArray[np.bool_]
-) -> Points:
-    parts = [np.empty((6, 0))]
-    for curve in np.flatnonzero(keep):
-        scan = np.flatnonzero(paths.present[curve])
-        centre = _smooth(echoes.centre[curve, scan], DEPTH_SIGMA)
-        spread = _smooth(echoes.spread[curve, scan], SPREAD_SIGMA)
-        x, y = rays.to_image(scan, centre - FACE * spread * _arch(*rays.to_image(scan, centre)))
-        order = np.argsort(x)
-        column = np.arange(np.ceil(x.min() - rays.sample_px), x.max() + rays.sample_px)
-        values = (
-            np.interp(column, x[order], v[order]) for v in (y, spread * rays.sample_px, echoes.weight[curve, scan])
-        )
-        parts.append(np.array([column, *values, np.full_like(column, strength[curve]), np.full_like(column, curve)]))
-    table = np.hstack(parts)
-    column, row = np.rint(table[:2]).astype(int) - [[window.box.x], [window.box.y]]
-    inside = (column >= 0) & (column < window.box.width) & (row >= 0) & (row < window.box.height)
-    inside[inside] = window.mask[row[inside], column[inside]]
-    x, y, spread, weight, strength, number = table[:, inside]
-    return Points(x, y, spread, weight, strength, number.astype(np.int64))
+def echo_centres(paths: Paths, echoes: Echoes) -> Floats:
+    """The depth of each crossing, smoothed over a span that stays symmetric, so a slope does not bend the ends."""
+    return paths.smooth(echoes.centre, np.minimum(np.minimum(*paths.room), CENTRE_RADIUS))
 
 
-def _smooth(values: Floats, sigma: float) -> Floats:
-    line = np.linspace(values[0], values[-1], len(values))
-    return np.asarray(line + cv2.GaussianBlur((values - line)[None], (0, 0), sigma, borderType=cv2.BORDER_REPLICATE)[0])
+def outer_faces(rays: Rays, paths: Paths, centre: Floats, spread: Floats) -> Floats:
+    """Move the depths of thick, curved walls to their convex face; thin or flat layers stay at their centre.
 
-
-def _arch(x: Floats, y: Floats) -> float:
-    """1 for an arch, -1 for a bowl and 0 for a flat layer."""
-    third = len(x) // 3
-    turn = np.degrees(
-        np.arctan2(y[-1] - y[-1 - third], x[-1] - x[-1 - third]) - np.arctan2(y[third] - y[0], x[third] - x[0])
+    A wall belongs to the organ that it bends round, so the organ ends where the wall does.
+    """
+    x, y = rays.to_image(paths.scan, centre)
+    position = x + 1j * y
+    first, last, third = paths.starts, paths.starts + paths.lengths - 1, paths.lengths // 3
+    turn = np.angle(
+        (position[last] - position[last - third]) * np.conj(position[first + third] - position[first]), True
     )
-    return float(np.interp(turn, [-WALL_DEGREES, -FLAT_DEGREES, FLAT_DEGREES, WALL_DEGREES], [-1, 0, 0, 1]))
+    arch = np.clip(turn / WALL_DEGREES, -1, 1)
+    thick = np.interp(paths.mean(spread), [THIN_SPREAD, THICK_SPREAD], [0, 1])
+    return np.asarray(centre - (arch * thick)[paths.path] * FACE_SPREADS * paths.smooth(spread, SPREAD_RADIUS))
+
+
+def column_points(
+    rays: Rays, window: Window, paths: Paths, depth: Floats, echoes: Echoes, strength: Floats, min_strength: float
+) -> Points:
+    """Interpolate between crossings at every whole x, and keep what is in the window and strong enough."""
+    x, y = rays.to_image(paths.scan, depth)
+    segment = np.flatnonzero(paths.room[1] > 0)
+    left, right = np.ceil(np.sort([x[segment], x[segment + 1]], axis=0)).astype(np.intp)
+    count = right - left
+    column = np.arange(count.sum()) - np.repeat(count.cumsum() - count - left, count)
+    segment = np.repeat(segment, count)
+    share = (column - x[segment]) / (x[segment + 1] - x[segment])
+    row, spread, weight, strength = (
+        values[segment] + share * (values[segment + 1] - values[segment])
+        for values in (y, echoes.spread * rays.sample_px, echoes.weight, strength)
+    )
+    # Rounded before the test, so that filtering a written table gives the same points as a run at that threshold.
+    strength = strength.round(3)
+
+    box = window.box
+    across, down = column - box.x, np.rint(row).astype(np.intp) - box.y
+    keep = (strength >= min_strength) & (across >= 0) & (across < box.width) & (down >= 0) & (down < box.height)
+    keep[keep] = window.mask[down[keep], across[keep]]
+    curve = paths.path[segment[keep]].astype(np.int64)
+    return Points(column[keep].astype(np.float64), row[keep], spread[keep], weight[keep], strength[keep], curve)

@@ -1,30 +1,40 @@
-"""Smooth paths across the scans that gather the most evidence, by dynamic programming over depth and slope.
+"""Smooth paths across the scans that gather the most ridge, by dynamic programming over depth and slope.
 
-    score[scan, slope, y] = max(0, gain[scan, y] length[slope] + max over s of score[scan - 1, s, y'] - bend |s - slope|)
+    score[scan, slope, y] = max(0, weight[slope] gain[scan, y] + max over s of (score[scan - 1, s, y'] - bend(s)))
 
-where y' is one step back along `slope`, and s is that slope or its neighbour. As in local sequence alignment, the
-floor of 0 lets a path begin and end anywhere, and a path crosses a gap only if what lies beyond repays it.
+where y' is one step back along `slope`, and s is that slope or, at the cost of a bend, one beside it. As in local
+sequence alignment, the floor of 0 lets a path begin and end anywhere, and a path crosses a gap only if what lies
+beyond repays it.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from gumbelscan.compiled import kernel
-from gumbelscan.detectors.contrast import Grid
-from gumbelscan.detectors.rays import SCAN_PITCH
+from gumbelscan.detectors.rays import SCAN_PITCH, Floats, Grid
 
-STEEPEST_DEGREES, SLOPES = 68, 25
-BEND_COST = 0.3
-STEP_COST = 0.25
-SATURATION = 1.5
-CLEARANCE = 5
-EDGE = 3
-ROUNDS = 10
-LEAST_SCORE = 3.0
-ARC = 1.0
+STEEPEST_DEGREES = 68
+SLOPES = 25
+SLOPE_POWER = 1.5
+"""A step's weight is its length to this power: over 1, since a tilted surface returns less of its echo."""
+
+# In the unit of the gain, which is under 1 for each scan.
+STEP_COST = 0.35
+BEND_COST = 0.7
+LEAST_SCORE = 4.0
+
+# In samples along a scan.
+PATH_CLEARANCE = 4
+EDGE_CLEARANCE = 3
+
+ROUNDS = 6
+ROUND_SHARE = 0.4
+"""A round takes the paths with this share of its best score. Weaker ones wait, as a strong path bends them to itself."""
 
 _BLOCKED = np.float32(-1e6)
 Whole = NDArray[np.intp]
@@ -32,47 +42,86 @@ Whole = NDArray[np.intp]
 
 @dataclass(frozen=True, eq=False)
 class Paths:
-    """Both are (paths, scans). Each path is one unbroken run of scans."""
+    """Where paths cross scans. Every array is (crossings,): one path after another, each over consecutive scans."""
 
+    path: Whole
+    """Counts from 0."""
+    scan: Whole
     depth: Whole
-    present: NDArray[np.bool_]
-    score: Grid
+
+    @cached_property
+    def lengths(self) -> Whole:
+        """The number of crossings of each path."""
+        return np.bincount(self.path)
+
+    @cached_property
+    def starts(self) -> Whole:
+        """The first crossing of each path."""
+        return self.lengths.cumsum() - self.lengths
+
+    @cached_property
+    def room(self) -> tuple[Whole, Whole]:
+        """How many crossings of its own path lie before each crossing, and how many after."""
+        before = np.arange(len(self.path)) - self.starts[self.path]
+        return before, self.lengths[self.path] - 1 - before
+
+    def total(self, values: NDArray[Any]) -> Floats:
+        """The sum over each path of values that are (crossings, ...)."""
+        return np.asarray(np.add.reduceat(values, self.starts, dtype=np.float64))
+
+    def mean(self, values: NDArray[Any]) -> Floats:
+        return self.total(values) / self.lengths
+
+    def smooth(self, values: NDArray[Any], radius: int | Whole) -> Floats:
+        """The mean over `radius` crossings each way, as far as the path goes."""
+        before, after = np.minimum(self.room, radius)
+        running, here = np.concatenate([[0], values.cumsum(dtype=np.float64)]), np.arange(len(values))
+        return np.asarray((running[here + after + 1] - running[here - before]) / (before + after + 1))
 
 
 def trace_paths(ridge: Grid, inside: NDArray[np.bool_]) -> Paths:
     """Paths along the ridges of (scans, depth) that keep clear of each other and of the window's edge."""
     scans, depth = ridge.shape
-    gain = SATURATION * np.tanh(ridge / SATURATION) - STEP_COST
-    gain[cv2.erode(inside.view(np.uint8), np.ones((1, 2 * EDGE + 1), np.uint8), borderValue=0) == 0] = _BLOCKED
+    # The gain saturates, so that one bright speck cannot pay for a long path.
+    gain = np.tanh(ridge) - STEP_COST
+    gain[cv2.erode(inside.view(np.uint8), np.ones((1, 2 * EDGE_CLEARANCE + 1), np.uint8), borderValue=0) == 0] = (
+        _BLOCKED
+    )
 
     angle = np.radians(np.linspace(-STEEPEST_DEGREES, STEEPEST_DEGREES, SLOPES))
+    weight = (np.cos(angle) ** -SLOPE_POWER).astype(np.float32)
     # Whole steps that add up to each slope, as in Bresenham's line.
     steps = np.diff(np.rint(np.arange(scans + 1)[:, None] * np.tan(angle) * SCAN_PITCH), axis=0).astype(np.intp)
-    length = (1 / np.cos(angle) ** ARC).astype(np.float32)
     # A border of zeros spares the kernels every test for the ends of scans, slopes and depths.
     score = np.zeros((scans + 1, SLOPES + 2, depth + 2 * np.abs(steps).max()), np.float32)
-    best, path = np.empty_like(gain), np.empty(scans, np.intp)
+    best = np.empty_like(gain)
 
-    found, scores = [], []
+    found = []
     for _ in range(ROUNDS):
-        _accumulate(gain, length, steps, BEND_COST, score, best)
-        top = best.max(axis=0)
-        ends = np.flatnonzero(
-            (top >= np.roll(top, 1)) & (top > np.roll(top, -1)) & (top > max(LEAST_SCORE, 0.4 * top.max()))
-        )
-        if not len(ends):
+        _accumulate(gain, weight, steps, BEND_COST, score, best)
+        ends = _ends(best)
+        if not ends:
             break
-        for y in ends[np.argsort(-top[ends], kind="stable")]:
-            if _claim(score, steps, BEND_COST, CLEARANCE, best[:, y].argmax(), y, gain, path):
-                found.append(path.copy())
-                scores.append(top[y])
-    depths = np.array(found, np.intp).reshape(-1, scans)
-    keep = (depths >= 0).sum(axis=1) > 3
-    return Paths(np.maximum(depths, 0)[keep], depths[keep] >= 0, np.array(scores, np.float32)[keep])
+        for last, y in ends:
+            depths = np.full(scans, -1, np.intp)
+            if _claim(score, steps, BEND_COST, PATH_CLEARANCE, last, y, gain, depths):
+                found.append(depths)
+    table = np.array(found, np.intp).reshape(-1, scans)
+    path, scan = np.nonzero(table >= 0)
+    return Paths(path, scan, table[path, scan])
+
+
+def _ends(best: Grid) -> list[tuple[int, int]]:
+    """The (scan, depth) where each of this round's paths ends, the best first."""
+    top = best.max(axis=0)
+    least = max(LEAST_SCORE, ROUND_SHARE * top.max())
+    y = 1 + np.flatnonzero((top[1:-1] >= top[:-2]) & (top[1:-1] > top[2:]) & (top[1:-1] > least))
+    y = y[np.argsort(-top[y], kind="stable")]
+    return list(zip(best[:, y].argmax(axis=0).tolist(), y.tolist(), strict=True))
 
 
 @kernel
-def _accumulate(gain: Grid, length: Grid, steps: Whole, bend: float, score: Grid, best: Grid) -> None:
+def _accumulate(gain: Grid, weight: Grid, steps: Whole, bend: float, score: Grid, best: Grid) -> None:
     """Fill in `score`, and in `best` its maximum over slopes."""
     scans, depth = gain.shape
     border = (score.shape[2] - depth) // 2
@@ -81,40 +130,38 @@ def _accumulate(gain: Grid, length: Grid, steps: Whole, bend: float, score: Grid
         here, top = gain[scan], best[scan]
         for y in range(depth):
             top[y] = 0
-        for slope in range(len(length)):
+        for slope in range(len(weight)):
             back = border - steps[scan, slope]
             less, same, more = score[scan, slope, back:], score[scan, slope + 1, back:], score[scan, slope + 2, back:]
-            out, weight = score[scan + 1, slope + 1, border:], length[slope]
+            out, factor = score[scan + 1, slope + 1, border:], weight[slope]
             for y in range(depth):
-                out[y] = max(max(max(less[y], more[y]) - cost, same[y]) + weight * here[y], zero)
-            for y in range(depth):
-                top[y] = max(top[y], out[y])
+                value = max(max(max(less[y], more[y]) - cost, same[y]) + factor * here[y], zero)
+                out[y] = value
+                top[y] = max(top[y], value)
 
 
 @kernel
-def _claim(score: Grid, steps: Whole, bend: float, clearance: int, last: int, y: int, gain: Grid, path: Whole) -> bool:
-    """Follow the path that ends at (last, y) back to its start and block it in `gain`, unless it meets a blocked one."""
-    scans, depth = gain.shape
-    border = (score.shape[2] - depth) // 2
-    for scan in range(scans):
-        path[scan] = -1
+def _claim(
+    score: Grid, steps: Whole, bend: float, clearance: int, last: int, y: int, gain: Grid, depths: Whole
+) -> bool:
+    """Follow a path back from its end into `depths` and block it in `gain`, unless it runs into a blocked one."""
+    border = (score.shape[2] - gain.shape[1]) // 2
     slope = 1
     for other in range(2, score.shape[1] - 1):
         if score[last + 1, other, border + y] > score[last + 1, slope, border + y]:
             slope = other
-    for scan in range(last, -1, -1):
-        if gain[scan, y] == _BLOCKED:
+    for first in range(last, -1, -1):
+        if gain[first, y] == _BLOCKED:
             return False
-        path[scan] = y
-        y -= steps[scan, slope - 1]
-        before = score[scan, slope, border + y]
+        depths[first] = y
+        y -= steps[first, slope - 1]
+        before = score[first, slope, border + y]
         for other in (slope - 1, slope + 1):
-            if score[scan, other, border + y] - bend > before:
-                before, slope = score[scan, other, border + y] - bend, other
+            if score[first, other, border + y] - bend > before:
+                before, slope = score[first, other, border + y] - bend, other
         if before <= 0:
             break
-    for scan in range(scans):
-        if path[scan] >= 0:
-            for near in range(max(path[scan] - clearance, 0), min(path[scan] + clearance + 1, depth)):
-                gain[scan, near] = _BLOCKED
+    for scan in range(first, last + 1):
+        for near in range(max(depths[scan] - clearance, 0), min(depths[scan] + clearance + 1, gain.shape[1])):
+            gain[scan, near] = _BLOCKED
     return True

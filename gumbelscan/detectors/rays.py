@@ -17,67 +17,78 @@ SCAN_PITCH = 2.0
 """Samples between neighbouring scans: a probe resolves less across its beam than along it."""
 
 Floats = NDArray[np.float64]
+Grid = NDArray[np.float32]
 
 
 @dataclass(frozen=True, eq=False)
 class Rays:
     """Scans as (scans, depth), and where they lie in the image."""
 
-    scans: NDArray[np.float32]
-    """Grey levels. Outside the window they mean nothing."""
+    scans: Grid
+    """Grey levels. Beyond the window each scan keeps its first or last value, so the window's edge is no echo."""
     inside: NDArray[np.bool_]
     apex: Apex | None
     across: Floats
-    """Of each scan: its column, or with an apex its angle in radians."""
-    along: Floats
-    """Of each sample: its row, or with an apex its distance from there in pixels."""
+    """Of each scan: its column, or with an apex its angle in radians from straight down."""
+    first_px: float
+    """Of the first sample: its row, or with an apex its distance from there."""
     sample_px: float
 
-    def to_image(self, scan: Floats, depth: Floats) -> tuple[Floats, Floats]:
-        """The x and y of fractional scan and sample numbers."""
-        across = np.interp(scan, np.arange(len(self.across)), self.across)
-        return _to_image(self.apex, across, self.along[0] + depth * self.sample_px)
+    def to_image(self, scan: NDArray[np.intp], depth: Floats) -> tuple[Floats, Floats]:
+        """The x and y of depths, which are in samples and need not be whole."""
+        return _to_image(self.apex, self.across[scan], self.first_px + depth * self.sample_px)
 
 
 def cast_rays(image: Grey, window: Window) -> Rays:
-    """Columns of the window or, if it has an apex, rays from there."""
+    """The columns of the window or, if it has an apex, rays from there."""
     box, apex = window.box, window.apex
     pitch_px = np.hypot(box.width, box.height) / SAMPLES_PER_DIAGONAL
+    across, column_px = _cells(box.x - 0.5, box.x + box.width - 0.5, pitch_px * SCAN_PITCH)
+    along, sample_px = _cells(box.y - 0.5, box.y + box.height - 0.5, pitch_px)
+    size = len(across), len(along)
+    grey = cv2.resize(image[box.slices], size, interpolation=cv2.INTER_AREA if sample_px > 1 else cv2.INTER_LINEAR)
+    mask = cv2.resize(window.mask.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT)
+    # Cells on the outline are partly surround.
+    mask = cv2.erode(mask, np.ones((3, 3), np.uint8))
+
     if apex is None:
-        across, _ = _centres(box.x - 0.5, box.x + box.width - 0.5, pitch_px * SCAN_PITCH)
-        along, sample_px = _centres(box.y - 0.5, box.y + box.height - 0.5, pitch_px)
-        size = len(across), len(along)
-        scans = _shrink(image[box.slices], size).T
-        inside = _shrink(window.mask.view(np.uint8) * np.uint8(255), size).T
+        grey, mask = cv2.transpose(grey), cv2.transpose(mask)
     else:
-        dx, dy = (resample(Contour("window", window.outline, closed=True), pitch_px) - apex).T
-        angle, radius = np.arctan2(dx, dy), np.hypot(dx, dy)
-        middle_px = (radius.min() + radius.max()) / 2
-        across, _ = _centres(angle.min(), angle.max(), pitch_px * SCAN_PITCH / middle_px)
-        along, sample_px = _centres(radius.min(), radius.max(), pitch_px)
-        size = max(round(box.width / pitch_px / SCAN_PITCH), 1), max(round(box.height / pitch_px), 1)
-        x, y = _to_image(apex, across[:, None], along)
-        column = ((x - box.x + 0.5) * (size[0] / box.width) - 0.5).astype(np.float32)
-        row = ((y - box.y + 0.5) * (size[1] / box.height) - 0.5).astype(np.float32)
-        scans, inside = (
-            cv2.remap(_shrink(picture, size), column, row, cv2.INTER_LINEAR)
-            for picture in (image[box.slices], window.mask.view(np.uint8) * np.uint8(255))
-        )
-    return Rays(
-        np.ascontiguousarray(scans, np.float32), np.ascontiguousarray(inside == 255), apex, across, along, sample_px
-    )
+        angle, radius_px, step_px = _fan(window, apex, pitch_px)
+        x, y = _to_image(apex, angle[:, None], radius_px)
+        at = ((x - across[0]) / column_px).astype(np.float32), ((y - along[0]) / sample_px).astype(np.float32)
+        grey = cv2.remap(grey, *at, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        mask = cv2.remap(mask, *at, cv2.INTER_NEAREST)
+        across, along, sample_px = angle, radius_px, step_px
+    inside = mask > 0
+    return Rays(_continued(grey.astype(np.float32), inside), inside, apex, across, along[0], sample_px)
 
 
-def _centres(start: float, stop: float, step: float) -> tuple[Floats, float]:
+def _fan(window: Window, apex: Apex, pitch_px: float) -> tuple[Floats, Floats, float]:
+    """The angles and radii that cover the window, and the step between radii."""
+    dx, dy = (resample(Contour("window", window.outline, closed=True), pitch_px) - apex).T
+    radius_px = np.hypot(dx, dy)
+    # Angles count from the fan's own axis, so that none wraps round in a fan that points up.
+    axis = np.arctan2(dx.mean(), dy.mean())
+    angle = np.angle((dy + 1j * dx) * np.exp(-1j * axis))
+    middle_px = (radius_px.min() + radius_px.max()) / 2
+    across, _ = _cells(angle.min(), angle.max(), pitch_px * SCAN_PITCH / middle_px)
+    return axis + across, *_cells(radius_px.min(), radius_px.max(), pitch_px)
+
+
+def _cells(start: float, stop: float, step: float) -> tuple[Floats, float]:
     """The centres of equal cells about `step` wide, and their exact width."""
     count = max(round((stop - start) / step), 1)
     step = (stop - start) / count
     return start + (np.arange(count) + 0.5) * step, step
 
 
-def _shrink(picture: Grey, size: tuple[int, int]) -> Grey:
-    enlarging = size[1] > picture.shape[0]
-    return np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_LINEAR if enlarging else cv2.INTER_AREA))
+def _continued(scans: Grid, inside: NDArray[np.bool_]) -> Grid:
+    if inside.all():
+        return scans
+    scan, depth = np.arange(len(scans))[:, None], np.arange(scans.shape[1])
+    first, last = inside.argmax(axis=1, keepdims=True), depth[-1] - inside[:, ::-1].argmax(axis=1, keepdims=True)
+    return np.where(inside, scans, np.where(depth < first, scans[scan, first], scans[scan, last]))
 
 
 def _to_image(apex: Apex | None, across: Floats, along: Floats) -> tuple[Floats, Floats]:
