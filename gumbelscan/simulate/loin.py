@@ -43,7 +43,7 @@ def _medium(anatomy: Anatomy, view: View, rng: np.random.Generator) -> Medium:
     x, y = view.grid_mm()
 
     def below(layer: Contour) -> Field:
-        return y - np.interp(x, *layer.xy.T, left=np.inf, right=np.inf).astype(np.float32)
+        return y - np.interp(x, layer.xy[:, 0], layer.xy[:, 1], left=np.inf, right=np.inf).astype(np.float32)
 
     marbling = rng.beta(2, 3)
     skin, rib, lung = below(anatomy.skin), below(anatomy.rib), below(anatomy.pleura)
