@@ -100,7 +100,7 @@ def _degrade(rng, tissue):
 
 
 def _draw_panels(rng, canvas, area, surround):
-    rows, columns = canvas.shape[:2]
+    rows = len(canvas)
     left, top, right, bottom = area
     if surround != "black" and rng.random() < 0.3:
         pad = rows // 40

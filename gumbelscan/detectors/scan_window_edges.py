@@ -22,9 +22,9 @@ SLOPES = (0.09, 1.8)  # columns per row: 5 to 61 degrees from the vertical
 _LEAST_SIDE = 0.1  # of the rows
 _LEAST_RUN_PX = 4.0  # across; less may be one step in an upright side
 _LEAST_CUT = 0.15
-_SURE_SIDE = 0.3
+_SURE_SIDE = 0.2
 _CRISP = 0.3  # share of the rim on a line or arc that shows it to be the scan's own edge
-_PICKS = 16  # points of a rim; a line is tried through each pair
+_PICKS = 20  # points of a rim; a line is tried through each pair
 _PAIRS = np.triu_indices(_PICKS, 1)
 
 
@@ -116,8 +116,9 @@ def fit_edges(rim: Rim, sides: tuple[Side | None, Side | None] | None = None) ->
         # A slanted side may end at an upright cut, which is then the rest of the rim.
         rest = np.abs(side.offset(ends, rim.y)) > 2 * _ON_EDGE_PX
         edges.limits[direction] = _limit(outwards * ends, spare / 4, rest, _LEAST_CUT * len(rim.y))[0]
-    _fit_end(edges, "top", rim.x, rim.top, spare / 2)
-    _fit_end(edges, "bottom", rim.x, rim.bottom, spare)
+    upturned = edges.apex is not None and edges.apex[1] > rim.y.mean()
+    _fit_end(edges, "top", "far" if upturned else "near", rim.x, rim.top, spare / 2)
+    _fit_end(edges, "bottom", "near" if upturned else "far", rim.x, rim.bottom, spare)
     return edges
 
 
@@ -217,7 +218,7 @@ def _apex(left: Side | None, right: Side | None, middle: float) -> tuple[float, 
     return (middle, (middle - side.start) / side.slope) if side and side.slope else None
 
 
-def _fit_end(edges: Edges, flat: str, x: Floats, y: Floats, spare: float) -> None:
+def _fit_end(edges: Edges, flat: str, curved: str, x: Floats, y: Floats, spare: float) -> None:
     """Limit the top or the bottom by a line and, in a fan, an arc. The one that explains more of the rim goes first."""
     usable = np.ones(len(x), bool)
     for side, _ in edges.sides():
@@ -227,8 +228,6 @@ def _fit_end(edges: Edges, flat: str, x: Floats, y: Floats, spare: float) -> Non
     edges.limits[flat], on_line = _limit(line, spare, usable, least)
     if edges.apex is None:
         return
-    upright = edges.apex[1] < y.mean()
-    curved = "near" if (flat == "top") == upright else "far"
     arc = edges.reach(curved, x, y)
     edges.limits[curved], on_arc = _limit(arc, spare, usable, least)
     if on_arc.sum() > on_line.sum():
