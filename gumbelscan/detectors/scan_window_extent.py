@@ -85,22 +85,27 @@ def _join(patches: list[_Patch], scan: Grey, screen: Screen) -> tuple[Edges, Rim
 
 
 def _belongs(patch: _Patch, main: _Patch, edges: Edges, screen: Screen) -> bool:
-    box, rows = patch.box, len(screen.solid)
-    if patch.speckle < 0.6 * patch.area:
+    (x, y, width, height), (rows, columns) = patch.box, screen.solid.shape
+    around = np.s_[max(y - 3, 0) : y + height + 3, max(x - 3, 0) : x + width + 3]
+    lettered = cv2.countNonZero(screen.strokes[around]) > 0.05 * patch.area
+    on_panel = cv2.countNonZero(screen.panels[around]) > min(width, height) * 2
+    if patch.speckle < 0.6 * patch.area or lettered or (on_panel and patch.area < 0.5 * main.area):
         return False
-    if np.count_nonzero(cv2.dilate(screen.panels[box.slices], block(5, 5)) & patch.mask) > 0.3 * box.width:
-        return False
-    gap = max(main.box.y - box.y - box.height, box.y - main.box.y - main.box.height)
-    is_menu = box.height < 0.12 * rows and gap > 0.03 * rows and (box.y < 3 or box.y + box.height > rows - 3)
-    if is_menu:
-        return False
-    if patch.area > 0.1 * main.area or box.width > 0.4 * main.box.width:
+    gap_down = max(main.box.y - y - height, y - main.box.y - main.box.height)
+    gap_across = max(main.box.x - x - width, x - main.box.x - main.box.width)
+    if height < 0.12 * rows and gap_down > 0.03 * rows and (y < 3 or y + height > rows - 3):
+        return False  # a menu or a title
+    if patch.area > 0.3 * main.area:
         return True
-    x, y = np.array([[box.x + box.width / 2], [box.y + box.height / 2]])
+    centre = np.array([x + width / 2]), np.array([y + height / 2])
+    if not edges.holds(*centre, edges.limits)[0]:
+        return False
+    if gap_across > -width / 2 and len(edges.sides()) < 2:
+        return height > 0.5 * main.box.height and gap_across < 0.15 * columns
     ignored = [direction for direction, limit in edges.limits.items() if not limit.crisp]
-    if edges.sides() and gap < 0.03 * rows:
+    if edges.sides() and gap_down < 0.03 * rows:
         ignored += ["top", "near"]
-    return bool(edges.holds(x, y, ignored)[0])
+    return width > 0.4 * main.box.width or bool(edges.holds(*centre, ignored)[0])
 
 
 def _doubt_fading_edges(edges: Edges, rim: Rim, contrast: NDArray[Any]) -> None:
@@ -155,10 +160,10 @@ def _shut_out_corners(edges: Edges, rim: Rim, x: Floats, y: Floats) -> None:
 def _extend(edges: Edges, x: Floats, y: Floats, shape: tuple[int, ...]) -> None:
     """Where the echoes only fade, the scan goes on unseen: move those limits out until they meet something drawn."""
     limits = edges.limits
-    directions = ["bottom", "far", "left", "right"]
+    directions, depth = ["bottom", "far", "left", "right"], limits["bottom"].reach + limits["top"].reach
     if edges.apex is None:
         directions.append("top")
-    elif -limits["near"].reach < _SECTOR * limits["far"].reach and not limits["near"].crisp:
+    elif -limits["near"].reach < _SECTOR * depth and not limits["near"].crisp:
         limits["near"], limits["top"] = Limit(0.0, False), Limit(limits["top"].reach, False)
         directions.append("top")
     for direction in directions:

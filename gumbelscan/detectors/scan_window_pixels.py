@@ -57,12 +57,10 @@ def sort_pixels(image: Grey) -> Screen | None:
     if surround > DARK and noise == 0 and _smudged(contrast, flat):
         tolerance = _SMUDGE
     allowed = cv2.convertScaleAbs(cv2.dilate(contrast, block(5, 5)), alpha=_RINGING, beta=tolerance)
-    panels = _panels(calm, surround, tolerance, ripple)
+    panels = _panels(calm, surround, tolerance, ripple) | _bars(contrast, 14 + 2 * tolerance)
     marked = cv2.compare(contrast, allowed, cv2.CMP_GT) & ~panels
 
-    # A stroke stands out from the surround itself, where a bright speck stands out from other speckle.
-    ground = cv2.morphologyEx(contrast, cv2.MORPH_OPEN, block(5, 1))
-    strokes = _above(cv2.addWeighted(contrast, 1, ground, -5, 0), STROKE_CONTRAST)
+    strokes = _standing(contrast, 5, STROKE_CONTRAST)
     lettering = _above(cv2.blur(strokes, (9, 5)), 20)
     # Dark speckle is full of holes, which a majority fills. It would join letters too, so they have no vote.
     marked |= _above(cv2.blur(marked & ~lettering, (5, 5)), 108)
@@ -122,7 +120,7 @@ def _smudged(contrast: NDArray[Any], flat: NDArray[Any]) -> bool:
 
 
 def _panels(calm: NDArray[Any], surround: int, tolerance: int, ripple: int) -> NDArray[Any]:
-    """Panels and grey bars, with the text on them: areas whose rows are flat, in another colour than the surround."""
+    """Panels, with the text on them: areas whose rows are flat, in another colour than the surround."""
     levels = np.arange(256)
     # Fluid and saturated echoes are flat too. Their levels make a panel only if a corner of the screen has them.
     drawn = (levels > DARK) & (levels < 250)
@@ -137,11 +135,20 @@ def _panels(calm: NDArray[Any], surround: int, tolerance: int, ripple: int) -> N
         count, labels = cv2.connectedComponents(wide)
         reaching = np.zeros(count, np.uint8)
         reaching[np.concatenate([labels[0], labels[:, 0], labels[:, -1]])] = 255
-        wide, bars = wide & reaching[labels], np.zeros_like(wide)
-    else:
-        bars = cv2.dilate(cv2.erode(drawn & ~_above(_range(calm, 3, 1), 0), block(1, 21)), block(5, 21))
+        wide &= reaching[labels]
     if cv2.countNonZero(wide) < _SMALLEST_PANEL * wide.size:
-        return bars
+        return np.zeros_like(wide)
     word, line = calm.shape[1] // 5 | 1, 13
-    grown = cv2.dilate(wide, block(word + 12 + 4 * ripple, line + 2 + 4 * ripple))
-    return bars | cv2.erode(grown, block(word, line))
+    return cv2.erode(cv2.dilate(wide, block(word + 12 + 4 * ripple, line + 2 + 4 * ripple)), block(word, line))
+
+
+def _bars(contrast: NDArray[Any], smoothness: int) -> NDArray[Any]:
+    """Grey bars and rulers: narrow, tall and smooth from top to bottom."""
+    smooth = _standing(contrast, 17, DARK) & ~_above(_range(contrast, 1, 3), smoothness)
+    return cv2.dilate(cv2.erode(smooth, block(1, 17)), block(3, 29))
+
+
+def _standing(contrast: NDArray[Any], width: int, height: int) -> NDArray[Any]:
+    """What is narrower than `width` and rises by `height` from the surround itself, not from other speckle."""
+    ground = cv2.morphologyEx(contrast, cv2.MORPH_OPEN, block(width, 1))
+    return _above(cv2.addWeighted(contrast, 1, ground, -4, 0), height)
