@@ -10,8 +10,10 @@ from gumbelscan.detectors.rays import Grid, Rays
 # Gaussian sigmas, as (samples along a scan, scans across).
 ECHO_BLUR = (0.7, 0.4)
 FLANK_BLUR = (2.0, 1.5)
-FLANK_OFFSET = 5
+NEAR_FLANK, FAR_FLANK = 5, 14
 """Samples from an echo to the tissue that it is compared with."""
+FAR_SHARE = 1 / 3
+"""The near flank of a thick echo is still on the echo, so the far one has a say wherever it is darker."""
 
 CLEAR_QUANTILE = 0.96
 """A clear echo has a ridge that this share of the window does not reach."""
@@ -37,8 +39,8 @@ class Contrast:
 
 def measure_contrast(rays: Rays) -> Contrast:
     intensity = blur(rays.scans, ECHO_BLUR)
-    flanks = cv2.copyMakeBorder(blur(rays.scans, FLANK_BLUR), 0, 0, FLANK_OFFSET, FLANK_OFFSET, cv2.BORDER_REPLICATE)
-    ridge = intensity - np.maximum(flanks[:, : -2 * FLANK_OFFSET], flanks[:, 2 * FLANK_OFFSET :])
+    tissue = cv2.copyMakeBorder(blur(rays.scans, FLANK_BLUR), 0, 0, FAR_FLANK, FAR_FLANK, cv2.BORDER_REPLICATE)
+    ridge = intensity - np.maximum(_flank(np.asarray(tissue), -1), _flank(np.asarray(tissue), 1))
     ridges, intensities = ridge[rays.inside][::3], intensity[rays.inside][::3]
     unit = max(_quantile(ridges, CLEAR_QUANTILE), LEAST_CLEAR_GREY)
     return Contrast(
@@ -51,6 +53,13 @@ def measure_contrast(rays: Rays) -> Contrast:
 
 def blur(grid: Grid, sigmas: tuple[float, float]) -> Grid:
     return np.asarray(cv2.GaussianBlur(grid, (0, 0), sigmas[0], sigmaY=sigmas[1], borderType=cv2.BORDER_REPLICATE))
+
+
+def _flank(tissue: Grid, side: int) -> Grid:
+    """The grey level above (-1) or below (1) each sample, from scans that are `FAR_FLANK` longer at both ends."""
+    depth = tissue.shape[1] - 2 * FAR_FLANK
+    near, far = (tissue[:, FAR_FLANK + side * offset :][:, :depth] for offset in (NEAR_FLANK, FAR_FLANK))
+    return np.asarray(cv2.addWeighted(near, 1 - FAR_SHARE, cv2.min(near, far), FAR_SHARE, 0))
 
 
 def _quantile(values: Grid, share: float) -> float:

@@ -34,7 +34,7 @@ EDGE_CLEARANCE = 3
 
 ROUNDS = 6
 ROUND_SHARE = 0.4
-"""A round takes the paths with this share of its best score. Weaker ones wait, as a strong path bends them to itself."""
+"""A round takes the paths with this share of its best score. Weaker ones wait, since strong paths attract them."""
 
 _BLOCKED = np.float32(-1e6)
 Whole = NDArray[np.intp]
@@ -96,16 +96,16 @@ def trace_paths(ridge: Grid, inside: NDArray[np.bool_]) -> Paths:
     score = np.zeros((scans + 1, SLOPES + 2, depth + 2 * np.abs(steps).max()), np.float32)
     best = np.empty_like(gain)
 
-    found = []
+    found, depths = [], np.empty(scans, np.intp)
     for _ in range(ROUNDS):
         _accumulate(gain, weight, steps, BEND_COST, score, best)
         ends = _ends(best)
         if not ends:
             break
         for last, y in ends:
-            depths = np.full(scans, -1, np.intp)
+            depths.fill(-1)
             if _claim(score, steps, BEND_COST, PATH_CLEARANCE, last, y, gain, depths):
-                found.append(depths)
+                found.append(depths.copy())
     table = np.array(found, np.intp).reshape(-1, scans)
     path, scan = np.nonzero(table >= 0)
     return Paths(path, scan, table[path, scan])

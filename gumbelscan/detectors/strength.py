@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from gumbelscan.detectors.contrast import Contrast
 from gumbelscan.detectors.paths import Paths
-from gumbelscan.detectors.rays import Floats, Grid
+from gumbelscan.detectors.rays import SCAN_PITCH, Floats, Grid, Rays
 
-PROMINENCE_MARK = 4.0
-SIGNIFICANCE_MARK = 5.0
+PROMINENCE_MARK = 4.3
+SIGNIFICANCE_MARK = 5.4
 
 LOCAL_RADIUS = 8
 LOCAL_POWER = 0.15
@@ -23,13 +23,13 @@ BESIDE = np.array([-20, -16, -12, -8, -4, 4, 8, 12, 16, 20])
 LEAST_DEVIATION = 0.03
 
 
-def prominence(contrast: Contrast, paths: Paths) -> Floats:
+def prominence(rays: Rays, contrast: Contrast, paths: Paths) -> Floats:
     """At each crossing: high on a long, bright path with a clear ridge, in an image with little texture."""
     clear = np.tanh(contrast.ridge[paths.scan, paths.depth])
     whole = np.maximum(paths.mean(clear), 0.01)
     local = np.maximum(paths.smooth(clear, LOCAL_RADIUS), 0.01) / whole[paths.path]
     brightness = paths.mean(contrast.intensity[paths.scan, paths.depth]) / contrast.white
-    mark = whole * np.cbrt(paths.lengths * brightness / contrast.speckle) / PROMINENCE_MARK
+    mark = whole * np.cbrt(_arc_lengths(rays, paths) * brightness / contrast.speckle) / PROMINENCE_MARK
     return np.asarray(mark[paths.path] * local**LOCAL_POWER)
 
 
@@ -56,3 +56,11 @@ def significance(ridge: Grid, inside: NDArray[np.bool_], paths: Paths) -> Floats
 
 def to_strength(mark: Floats) -> Floats:
     return mark**2 / (1 + mark**2)
+
+
+def _arc_lengths(rays: Rays, paths: Paths) -> Floats:
+    """Each path's length in the image, in scan pitches. A count of rays would favour the near field of a fan."""
+    x, y = rays.to_image(paths.scan, paths.smooth(paths.depth, 2))
+    step = np.hypot(np.diff(x, prepend=0), np.diff(y, prepend=0)) / (rays.sample_px * SCAN_PITCH)
+    step[paths.starts] = 1
+    return paths.total(step)
