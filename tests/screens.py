@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
+from gumbelscan.geometry import fill
 from gumbelscan.simulate.loin import simulate_loin
 
 SIZES = ((213, 309), (480, 640), (576, 720), (600, 800), (768, 1024), (720, 1280), (1080, 1920))
@@ -50,6 +52,33 @@ def simulate_screen(seed, tissue=None, *, size=None, shape=None, surround=None, 
     canvas[scan] = picture[scan, None]
     text = _draw_graphics(rng, canvas, scan)
     return Screen(_encode(rng, canvas, coding), scan, scan & (picture > 16), text, apex, shape, surround, coding)
+
+
+class Score(NamedTuple):
+    overlap: float
+    echoes_kept: float
+    text_px: int
+    ray_error_degrees: float
+
+
+def score_window(screen, window):
+    """Intersection over union, the share of echoes and the pixels of text inside, and the mean error of the rays."""
+    inside, count = fill(window.outline, screen.image.shape), np.count_nonzero
+    y, x = np.multiply(np.nonzero(screen.scan[::8, ::8]), 8)
+    true, found = (np.arctan2(x - apex[0], y - apex[1]) if apex else 0 for apex in (screen.apex, window.apex))
+    return Score(
+        count(inside & screen.scan) / count(inside | screen.scan),
+        count(inside & screen.echoes) / count(screen.echoes),
+        count(inside & screen.text),
+        float(np.degrees(np.mean(np.abs(true - found)))),
+    )
+
+
+def simulate_bare_scan(seed, tissue=None):
+    """A scan without a surround, whose depths, sides and cysts may be as black as one."""
+    rng = np.random.default_rng(seed)
+    picture = _degrade(rng, simulate_loin(seed % 8).image if tissue is None else tissue)
+    return _encode(rng, np.dstack([picture] * 3), rng.choice(CODINGS))
 
 
 @cache

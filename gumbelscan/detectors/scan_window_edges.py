@@ -21,8 +21,8 @@ _MOST_OUTSIDE = 0.02  # of the tissue
 SLOPES = (0.09, 1.8)  # columns per row: 5 to 61 degrees from the vertical
 _LEAST_SIDE = 0.1  # of the rows
 _LEAST_RUN_PX = 4.0  # across; less may be one step in an upright side
-_LEAST_CUT = 0.15
-_SURE_SIDE = 0.2
+_LEAST_CUT = 0.15  # of the rows, for an upright cut across a slanted side
+_SURE_SIDE = 0.2  # of the rows, for sides that do not spread with depth
 _CRISP = 0.3  # share of the rim on a line or arc that shows it to be the scan's own edge
 _PICKS = 20  # points of a rim; a line is tried through each pair
 _PAIRS = np.triu_indices(_PICKS, 1)
@@ -191,6 +191,7 @@ def _slanted(y: Floats, reach: Floats, free: NDArray[np.bool_], spare: float) ->
         [reach, np.ones_like(y), y], np.float32
     )
     on_it = (np.abs(beyond) < _ON_EDGE_PX * np.maximum(np.abs(slope), 1)[:, None].astype(np.float32)) & free
+    # A true side is an unbroken run of points, where a line through speckle meets the rim here and there.
     votes = (on_it[:, 3:] & on_it[:, :-3]).sum(axis=1) - (beyond > 2).sum(axis=1) / 2
     votes *= np.maximum(beyond, 0).sum(axis=1) <= spare
     sides: list[Side | None] = []

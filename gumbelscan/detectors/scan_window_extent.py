@@ -11,10 +11,11 @@ from gumbelscan.detectors.scan_window_edges import SLOPES, Edges, Floats, Limit,
 from gumbelscan.detectors.scan_window_pixels import DARK, STROKE_CONTRAST, Screen, block
 from gumbelscan.geometry import Box, Grey
 
-_SMALLEST_SCAN = 0.01  # of the image
+_SMALLEST_SCAN = 0.01  # these three are shares of the image
 _SMALLEST_PATCH = 0.0005
 _LEAST_TEXT = 0.001
-_SECTOR = 0.2  # a probe's face smaller than this share of the depth is taken for a point
+_LEAST_WORD = 30  # points around a short word
+_SECTOR = 0.2  # an apex within this share of the depth from the tissue is where the scan starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +32,13 @@ def find_edges(screen: Screen) -> Edges | None:
     scan = np.zeros_like(screen.solid)
     if patches and patches[0].area >= _SMALLEST_SCAN * scan.size:
         edges, rim, others = _join(patches, scan, screen)
-        _doubt_fading_edges(edges, rim, screen.contrast)
         x, y = _drawn(screen, scan, others)
         # Black beside tissue that spans the image, with nothing drawn on it, is gel, shadow or depth.
         full_width = rim.x[0] == 0 and rim.x[-1] == scan.shape[1] - 1
         if full_width and len(edges.sides()) < 2 and screen.surround <= DARK and not len(x):
             return None
-        _shut_out_corners(edges, rim, x, y)
+        edges = _shut_out_corners(edges, rim, x, y)
+        _doubt_fading_edges(edges, rim, screen.contrast)
     elif cv2.countNonZero(screen.strokes) >= _LEAST_TEXT * scan.size:
         # A frame without echoes still has its text, which has to stay outside.
         rows, columns = scan.shape
@@ -85,6 +86,7 @@ def _join(patches: list[_Patch], scan: Grey, screen: Screen) -> tuple[Edges, Rim
 
 
 def _belongs(patch: _Patch, main: _Patch, edges: Edges, screen: Screen) -> bool:
+    """Whether a patch is tissue, and lies where the scan of the main patch, with those `edges`, could reach."""
     (x, y, width, height), (rows, columns) = patch.box, screen.solid.shape
     around = np.s_[max(y - 3, 0) : y + height + 3, max(x - 3, 0) : x + width + 3]
     lettered = cv2.countNonZero(screen.strokes[around]) > 0.05 * patch.area
@@ -134,27 +136,26 @@ def _drawn(screen: Screen, scan: Grey, others: list[_Patch]) -> tuple[Floats, Fl
     return x, y
 
 
-def _shut_out_corners(edges: Edges, rim: Rim, x: Floats, y: Floats) -> None:
+def _shut_out_corners(edges: Edges, rim: Rim, x: Floats, y: Floats) -> Edges:
     """Where a side is too ragged to fit and there is text beside it, take the tangent that leaves most of it out."""
     if edges.left and edges.right:
-        return
+        return edges
     inside = edges.holds(x, y, margin=-2)
     x, y = x[inside], y[inside]
-    if len(x) < 30:
-        return
+    if len(x) < _LEAST_WORD:
+        return edges
     slopes = np.tan(np.linspace(*np.arctan(SLOPES), 40))[:, None]
     found = [edges.left, edges.right]
     for index, (outwards, ends) in enumerate(((-1, rim.left), (1, rim.right))):
         beyond = outwards * ends - slopes * rim.y
         starts = beyond.max(axis=1, keepdims=True)
         shut_out = (outwards * x - slopes * y > starts).sum(axis=1)
-        if found[index] is None and shut_out.max() >= 30:
+        if found[index] is None and shut_out.max() >= _LEAST_WORD:
             # Of the tangents that do about equally well, the one that runs closest to the tissue.
             hugging = (beyond > starts - 3).sum(axis=1) * (shut_out >= 0.9 * shut_out.max())
             best = np.argmax(hugging)
             found[index] = Side(outwards * starts.item(best), outwards * slopes.item(best), 0.0)
-    if found != [edges.left, edges.right]:
-        vars(edges).update(vars(fit_edges(rim, (found[0], found[1]))))
+    return edges if found == [edges.left, edges.right] else fit_edges(rim, (found[0], found[1]))
 
 
 def _extend(edges: Edges, x: Floats, y: Floats, shape: tuple[int, ...]) -> None:

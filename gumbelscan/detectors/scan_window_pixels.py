@@ -15,12 +15,13 @@ from gumbelscan.geometry import Grey
 
 DARK = 24
 """Up to this grey level a flat area may be tissue without echoes."""
+STROKE_CONTRAST = 40
+"""Anything drawn to be read differs from its background by more than this."""
 
 _NOISIEST = 10  # range of grey levels among 3 × 3 pixels; frame grabbers stay below it
 _FLUID = 6  # scanners show echo-free tissue up to this many levels above the black around it
 _RINGING = 0.09  # of the contrast nearby: what JPEG leaves around letters and edges
 _SMUDGE = 7  # levels by which JPEG shifts a coloured surround near anything else
-STROKE_CONTRAST = 40
 _THINNEST_TISSUE = 0.017  # of the longer side; letters and rulers are thinner
 _SMALLEST_PANEL = 0.01  # of the image
 _LEAST_BORDER = 0.04  # share of the border that a surround takes
@@ -28,7 +29,11 @@ _LEAST_BORDER = 0.04  # share of the border that a surround takes
 
 @dataclass(frozen=True, eq=False)
 class Screen:
-    """`solid` is whatever is thick and not the surround or a panel. Logos and grey bars are, but lack `speckle`."""
+    """The level of the surround, each pixel's distance from it, and masks.
+
+    `solid` is whatever is thick and neither the surround nor one of the `panels` (which take in grey bars). A logo is
+    solid too, but lacks `speckle`. `strokes` are those of letters, and a few bright specks of tissue.
+    """
 
     surround: int
     contrast: NDArray[Any]
@@ -109,6 +114,7 @@ def _surround(calm: NDArray[Any], flat: NDArray[Any], ripple: int) -> int | None
     if not eligible.any():
         return None
     level = int(np.argmax(cv2.calcHist([calm], [0], flat, [256], [0, 256]).ravel() * eligible))
+    # Fluid a shade above black can cover more than the black around it, but not most of the border.
     return 0 if level <= _FLUID and shares[level] < 0.5 and eligible[0] else level
 
 
@@ -138,6 +144,7 @@ def _panels(calm: NDArray[Any], surround: int, tolerance: int, ripple: int) -> N
         wide &= reaching[labels]
     if cv2.countNonZero(wide) < _SMALLEST_PANEL * wide.size:
         return np.zeros_like(wide)
+    # Grow back what the tests of flatness took off, and close gaps up to the size of a word.
     word, line = calm.shape[1] // 5 | 1, 13
     return cv2.erode(cv2.dilate(wide, block(word + 12 + 4 * ripple, line + 2 + 4 * ripple)), block(word, line))
 
@@ -148,7 +155,7 @@ def _bars(contrast: NDArray[Any], smoothness: int) -> NDArray[Any]:
     return cv2.dilate(cv2.erode(smooth, block(1, 17)), block(3, 29))
 
 
-def _standing(contrast: NDArray[Any], width: int, height: int) -> NDArray[Any]:
-    """What is narrower than `width` and rises by `height` from the surround itself, not from other speckle."""
+def _standing(contrast: NDArray[Any], width: int, rise: int) -> NDArray[Any]:
+    """What is narrower than `width` and stands out by `rise` from the surround itself, not from other speckle."""
     ground = cv2.morphologyEx(contrast, cv2.MORPH_OPEN, block(width, 1))
-    return _above(cv2.addWeighted(contrast, 1, ground, -4, 0), height)
+    return _above(cv2.addWeighted(contrast, 1, ground, -4, 0), rise)

@@ -1,0 +1,106 @@
+"""How well the scan window is found on simulated screens and on real scans, and its time beside Canny's."""
+
+import argparse
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+from skimage.feature import canny
+
+from gumbelscan.detectors.scan_window import find_window
+from gumbelscan.geometry import fill
+from gumbelscan.io.frames import read_frames
+from tests.screens import CODINGS, SHAPES, SIZES, SURROUNDS, score_window, simulate_bare_scan, simulate_screen
+
+FIRST_SEED = 100_000  # the tests and the choice of settings use small seeds
+
+
+def print_table(header, rows):
+    print(*("| " + " | ".join(map(str, row)) + " |" for row in [header, ["---"] * len(header), *rows]), "", sep="\n")
+
+
+def size_name(size):
+    return f"{size[1]} × {size[0]}"
+
+
+def real_scans(data):
+    """The set, the image and the tracing's mask of every scan in DATA/SET/PART/images."""
+    for path in sorted(data.glob("*/*/images/*")):
+        mask = next((path.parents[1] / "contours").glob(f"{path.stem}*"))
+        yield path.parents[2].name, next(read_frames(path)).pixels, next(read_frames(mask)).pixels > 127
+
+
+def report_real(data):
+    """Print the table, and return the scans that fill their image, to be shown on simulated screens."""
+    found, bare = defaultdict(list), []
+    for name, image, traced in real_scans(data):
+        window = find_window(image)
+        inside = fill(window.outline, image.shape)
+        stray_px = cv2.distanceTransform((~inside).astype(np.uint8), cv2.DIST_L2, 5)[traced].max()
+        found[name].append((inside.all(), window.apex is not None, inside[traced].mean(), stray_px))
+        if inside.all():
+            bare.append(image)
+    rows = []
+    for name, results in found.items():
+        whole, apex, share, stray_px = np.transpose(results)
+        rows.append(
+            [name, len(whole), int(whole.sum()), int(apex.sum()), f"{share.mean():.2%}", f"{stray_px.max():.0f}"]
+        )
+    print_table(["Real set", "Images", "Kept whole", "With an apex", "Tracing inside", "Farthest outside, px"], rows)
+    return bare
+
+
+def report_screens(count, tissues):
+    sizes = [size_name(size) for size in (SIZES[0], SIZES[-1])]
+    groups = {name: [] for name in ("all", *SHAPES, *SURROUNDS, *CODINGS, *sizes)}
+    whole = 0
+    for seed in range(FIRST_SEED, FIRST_SEED + count):
+        tissue = tissues[seed // 2 % len(tissues)] if tissues and seed % 2 else None
+        screen = simulate_screen(seed, tissue)
+        score = score_window(screen, find_window(screen.image))
+        for name in groups.keys() & {"all", screen.shape, screen.surround, screen.coding, size_name(screen.scan.shape)}:
+            groups[name].append(score)
+        bare = simulate_bare_scan(seed, tissue)
+        whole += find_window(bare).mask.sum() == bare.size
+    rows = []
+    for name, scores in groups.items():
+        if scores:
+            overlap, kept, text_px, ray_error = np.transpose(scores)
+            faults = [f"{fault.mean():.1%}" for fault in (kept < 0.98, text_px > 0, ray_error > 2)]
+            rows.append([name, len(scores), f"{overlap.mean():.3f}", f"{np.median(overlap):.3f}", *faults])
+    print_table(
+        ["Simulated screens", "Count", "Mean IoU", "Median IoU", "Echoes lost", "Text inside", "Rays off"], rows
+    )
+    print(f"Scans without a surround that were kept whole: {whole} of {count}\n")
+
+
+def seconds(function, *arguments):
+    start = time.process_time()
+    function(*arguments)
+    return time.process_time() - start
+
+
+def report_speed(count):
+    rows = []
+    for size in (SIZES[0], (512, 512), SIZES[-1]):
+        images = [simulate_screen(FIRST_SEED + k, size=size).image for k in range(count)]
+        ours, peer = np.median([(seconds(find_window, image), seconds(canny, image, 3)) for image in images], axis=0)
+        rows.append([size_name(size), f"{ours * 1000:.1f}", f"{ours / peer:.2f}"])
+    print_table(["Simulated screen", "Median time, ms", "Share of canny(sigma=3)"], rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?", type=Path, help="a folder of sets, each with train/ and test/")
+    parser.add_argument("--quick", action="store_true", help="a few simulated screens only")
+    arguments = parser.parse_args()
+    cv2.setNumThreads(1)
+    tissues = report_real(arguments.data) if arguments.data and not arguments.quick else []
+    report_screens(12 if arguments.quick else 1000, tissues)
+    report_speed(2 if arguments.quick else 15)
+
+
+if __name__ == "__main__":
+    main()
