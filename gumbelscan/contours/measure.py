@@ -130,4 +130,4 @@ def _without_stairs(xy: Floats) -> Floats:
     """An outline from a mask or a mouse climbs the pixel grid in steps, which add up to 27% to its length."""
     if np.any(xy * 2 % 1):
         return xy
-    return cv2.approxPolyDP(xy.astype(np.float32), 1.0, closed=True)[:, 0].astype(float)
+    return cv2.approxPolyDP(xy.astype(np.float32), 1.5, closed=True)[:, 0].astype(float)

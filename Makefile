@@ -1,0 +1,51 @@
+# make demo                                    simulated loins, from scans to measurements and a review page
+# make test                                    the tests
+# make table DATA=path/to/set [SHAPE=layers]   the paper's table; a set has images/ and contours/
+# make bench [DATA=path/to/set]                speed and memory beside the peers
+PYTHON ?= python3
+VENV ?= .venv
+DATA ?= sample_data
+SHAPE ?= region
+OUT ?= out
+
+BIN := $(VENV)/bin
+GUMBELSCAN := $(BIN)/gumbelscan
+
+.PHONY: demo test lint table bench
+
+demo: $(VENV)/has-core
+	$(GUMBELSCAN) run sample_data/images -o "$(OUT)/points"
+	$(GUMBELSCAN) evaluate "$(OUT)/points" --contours sample_data/contours
+	$(GUMBELSCAN) simulate "$(OUT)/traced" --count 20 --seed 1000
+	$(GUMBELSCAN) learn "$(OUT)/traced/images" --contours "$(OUT)/traced/contours" -o "$(OUT)/loin.model"
+	$(GUMBELSCAN) run sample_data/images -o "$(OUT)/loin" --model "$(OUT)/loin.model" \
+		--config configs/pig-loin.yaml --spacing sample_data/spacing.csv
+	$(GUMBELSCAN) evaluate "$(OUT)/loin" --contours sample_data/contours
+	$(GUMBELSCAN) report "$(OUT)/loin"
+
+test: $(VENV)/has-dev
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+table: $(VENV)/has-core
+	$(GUMBELSCAN) table "$(DATA)/images" --contours "$(DATA)/contours" --shape $(SHAPE) -o "$(OUT)/table"
+
+bench: $(VENV)/has-bench
+	$(BIN)/python -m benchmarks.kernel "$(DATA)" $(BENCH)
+	$(BIN)/python -m benchmarks.stages "$(DATA)" $(BENCH)
+	$(BIN)/python -m benchmarks.commands "$(DATA)" --shape $(SHAPE) $(BENCH)
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/has-core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	touch $@
+
+$(VENV)/has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	touch $@ $(VENV)/has-core
