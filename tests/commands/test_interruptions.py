@@ -1,0 +1,167 @@
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.cli import gumbelscan, launch, rows
+from tests.hazards import booby_trapped, contents, is_alive, wait_until
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
+SAMPLES = Path(__file__).parents[2] / "sample_data/images"
+SLOW = ["--method", "paper"]
+
+
+@pytest.fixture(scope="module")
+def scans(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scans")
+    for copy in "abc":
+        shutil.copytree(SAMPLES, folder / copy)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def unbroken(scans, tmp_path_factory):
+    out = tmp_path_factory.mktemp("unbroken")
+    gumbelscan("run", scans, "-o", out, *SLOW)
+    return contents(out)
+
+
+def wait_for_some(out):
+    wait_until(lambda: len(list(out.glob("points/*/*.csv"))) >= 5)
+
+
+@pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGTERM", 130), ("SIGKILL", -9)])
+def test_a_stopped_run_leaves_whole_files_and_no_workers_and_resumes(scans, unbroken, tmp_path, name, status):
+    with launch("run", scans, "-o", tmp_path, *SLOW, start_new_session=True) as process:
+        wait_for_some(tmp_path)
+        family = psutil.Process(process.pid).children(recursive=True)
+        for member in family if name == "SIGINT" else []:  # a terminal sends Ctrl-C to all of them
+            member.send_signal(signal.SIGINT)
+        process.send_signal(getattr(signal, name))
+        printed = process.communicate()[0]
+    assert process.returncode == status
+    assert "Traceback" not in printed
+    wait_until(lambda: not any(map(is_alive, family)), 10)
+
+    left = {name: data for name, data in contents(tmp_path).items() if not name.startswith(".")}
+    assert "summary.csv" not in left
+    assert left.items() < unbroken.items()
+    assert "done earlier" in gumbelscan("run", scans, "-o", tmp_path, *SLOW)
+    assert contents(tmp_path) == unbroken
+
+
+def test_a_full_disk_is_a_clear_error_and_the_run_resumes(scans, unbroken, tmp_path):
+    import resource
+
+    limit = sorted(len(data) for name, data in unbroken.items() if name.startswith("overlays"))[-12]
+    shrink = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))  # noqa: E731
+    with launch("run", scans, "-o", tmp_path, *SLOW, preexec_fn=shrink) as process:
+        printed = process.communicate()[0]
+    assert process.returncode == 1
+    assert "Cannot write" in printed
+    assert "Traceback" not in printed
+    gumbelscan("run", scans, "-o", tmp_path, *SLOW)
+    assert contents(tmp_path) == unbroken
+
+
+def test_a_second_run_into_a_busy_folder_is_refused(scans, unbroken, tmp_path):
+    with launch("run", scans, "-o", tmp_path, *SLOW) as process:
+        wait_for_some(tmp_path)
+        process.send_signal(signal.SIGSTOP)
+        try:
+            assert "in use" in gumbelscan("run", scans, "-o", tmp_path, status=2)
+        finally:
+            process.send_signal(signal.SIGCONT)
+        process.communicate()
+    assert contents(tmp_path) == unbroken
+
+
+@pytest.fixture
+def trapped_scans(tmp_path):
+    (tmp_path / "scans").mkdir()
+    for name in ["a", "hangs", "i", "kills", "z"]:
+        shutil.copy(min(SAMPLES.iterdir()), tmp_path / f"scans/{name}.png")
+    return tmp_path / "scans"
+
+
+def assert_only_the_traps_failed(out):
+    summary = rows(out / "summary.csv")
+    assert [row["status"] for row in summary] == ["ok", "failed", "ok", "failed", "ok"]
+    assert "hung" in summary[1]["message"]
+    assert "died" in summary[3]["message"]
+
+
+@pytest.mark.usefixtures("unbroken")  # has compiled the kernel, which the short timeout leaves no time for
+def test_inputs_that_kill_or_hang_a_worker_fail_alone(trapped_scans, tmp_path):
+    environment = booby_trapped(tmp_path / "site")
+    with launch("run", trapped_scans, "-o", tmp_path / "out", *SLOW, "--timeout", 6, env=environment) as process:
+        printed = process.communicate()[0]
+    assert process.returncode == 1, printed
+    assert_only_the_traps_failed(tmp_path / "out")
+
+
+def free_address():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A scheduler and two single-threaded workers on loopback, started with the lines in the manual."""
+    from distributed import Client
+
+    address, dask = free_address(), [sys.executable, "-m", "dask"]
+    quiet = ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    commands = [[*dask, "scheduler", "--host", address, *quiet]]
+    commands += 2 * [[*dask, "worker", address, "--nthreads", "1", "--host", "127.0.0.1", *quiet]]
+    options = {"env": booby_trapped(tmp_path / "site"), "cwd": tmp_path, "stderr": subprocess.DEVNULL}
+    processes = [subprocess.Popen(command, **options) for command in commands]
+    try:
+        with Client(address, timeout=60) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield address, processes[1:]
+    finally:
+        for process in processes:
+            kill_with_children(process)
+
+
+def kill_with_children(process):
+    if process.poll() is None:
+        for member in [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]:
+            member.kill()
+    process.wait()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_files_of_a_local_run(
+    scans, unbroken, cluster, trapped_scans, tmp_path
+):
+    address, workers = cluster
+    with launch("run", scans, "-o", tmp_path / "out", *SLOW, "--scheduler", address) as process:
+        wait_for_some(tmp_path / "out")
+        kill_with_children(workers[0])
+        assert not (tmp_path / "out/summary.csv").exists()
+        printed = process.communicate()[0]
+    assert process.returncode == 0, printed
+    assert contents(tmp_path / "out") == unbroken
+
+    with launch(
+        "run", trapped_scans, "-o", tmp_path / "traps", *SLOW, "--scheduler", address, "--timeout", 6
+    ) as process:
+        printed = process.communicate()[0]
+    assert process.returncode == 1, printed
+    assert_only_the_traps_failed(tmp_path / "traps")
+
+
+def test_an_unreachable_scheduler_is_a_clear_error(scans, tmp_path):
+    address = free_address()
+    with launch("run", scans, "-o", tmp_path / "out", "--scheduler", address) as process:
+        printed = process.communicate(timeout=60)[0]
+    assert process.returncode == 2
+    assert printed.startswith(f"Error: No Dask scheduler answers at {address}")
+    assert not (tmp_path / "out").exists()
