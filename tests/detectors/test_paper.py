@@ -52,7 +52,7 @@ def test_constant_saturated_and_tiny_images_give_no_nan(size, level):
 def test_a_window_gives_the_points_of_the_crop_in_image_coordinates():
     image, box = noise(), Box(5, 8, 20, 40)
     crop = image[box.slices]
-    assert paper_points(image, Window.of_box(box)).xy == pytest.approx(paper_points(crop, whole(crop)).xy + [5, 8])
+    assert paper_points(image, Window.of_box(box)).xy == pytest.approx(paper_points(crop, whole(crop)).xy + box[:2])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+"""Speed, memory and accuracy beside the peers. Each script runs as `python -m benchmarks.NAME --help`."""
