@@ -1,24 +1,18 @@
 """How well the scan window is found on simulated screens and on real scans, and its time beside Canny's."""
 
-import argparse
-import time
 from collections import defaultdict
-from pathlib import Path
 
 import cv2
 import numpy as np
 from skimage.feature import canny
 
+from benchmarks.common import cpu_seconds, parser, print_table, use_one_core
 from gumbelscan.detectors.scan_window import find_window
 from gumbelscan.geometry import fill
 from gumbelscan.io.frames import read_frames
 from tests.screens import CODINGS, SHAPES, SIZES, SURROUNDS, score_window, simulate_bare_scan, simulate_screen
 
 FIRST_SEED = 100_000  # the tests and the choice of settings use small seeds
-
-
-def print_table(header, rows):
-    print(*("| " + " | ".join(map(str, row)) + " |" for row in [header, ["---"] * len(header), *rows]), "", sep="\n")
 
 
 def size_name(size):
@@ -76,27 +70,18 @@ def report_screens(count, tissues):
     print(f"Scans without a surround that were kept whole: {whole} of {count}\n")
 
 
-def seconds(function, *arguments):
-    start = time.process_time()
-    function(*arguments)
-    return time.process_time() - start
-
-
 def report_speed(count):
     rows = []
     for size in (SIZES[0], (512, 512), SIZES[-1]):
         images = [simulate_screen(FIRST_SEED + k, size=size).image for k in range(count)]
-        ours, peer = np.median([(seconds(find_window, image), seconds(canny, image, 3)) for image in images], axis=0)
+        ours, peer = cpu_seconds(find_window, images), cpu_seconds(lambda image: canny(image, 3), images[:2])
         rows.append([size_name(size), f"{ours * 1000:.1f}", f"{ours / peer:.2f}"])
-    print_table(["Simulated screen", "Median time, ms", "Share of canny(sigma=3)"], rows)
+    print_table(["Simulated screen", "Time, ms", "Share of canny(sigma=3)"], rows)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", type=Path, help="a folder of sets, each with train/ and test/")
-    parser.add_argument("--quick", action="store_true", help="a few simulated screens only")
-    arguments = parser.parse_args()
-    cv2.setNumThreads(1)
+    arguments = parser(__doc__, "a folder of sets, each with train/ and test/").parse_args()
+    use_one_core()
     tissues = report_real(arguments.data) if arguments.data and not arguments.quick else []
     report_screens(12 if arguments.quick else 1000, tissues)
     report_speed(2 if arguments.quick else 15)

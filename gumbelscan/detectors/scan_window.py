@@ -54,10 +54,12 @@ def _sharpen(edges: Edges, image: Grey, step: int) -> Edges:
             continue
         span = slice(max(int(-limits[across[0]].reach), 0), int(limits[across[1]].reach), step)
         strip = lines[at, span].astype(np.float32)
+        if not strip.size:
+            continue
         change = np.abs(strip - strip[0]).sum(axis=1)
         first = int(np.argmax(change > 0.3 * change.max()))
         # An outermost line that is not plain runs through a ruler or text, and cannot serve to compare with.
-        if change.max() > np.abs(strip[0] - np.median(strip[0])).sum() * 3:
+        if change.max() > np.abs(strip[0] - np.sort(strip[0])[strip.shape[1] // 2]).sum() * 3:
             limits[direction] = Limit(outwards * float(at[first]) + 0.5, True)
     return replace(edges, limits=limits)
 

@@ -14,8 +14,8 @@ from gumbelscan.geometry import Box, Grey
 _SMALLEST_SCAN = 0.01  # these three are shares of the image
 _SMALLEST_PATCH = 0.0005
 _LEAST_TEXT = 0.001
+_TALLEST_WORD_PX = 12
 _LEAST_WORD = 30  # points around a short word
-_SECTOR = 0.2  # an apex within this share of the depth from the tissue is where the scan starts
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +39,7 @@ def find_edges(screen: Screen) -> Edges | None:
             return None
         edges = _shut_out_corners(edges, rim, x, y)
         _doubt_fading_edges(edges, rim, screen.contrast)
+        _restore_tip(edges, screen)
     elif cv2.countNonZero(screen.strokes) >= _LEAST_TEXT * scan.size:
         # A frame without echoes still has its text, which has to stay outside.
         rows, columns = scan.shape
@@ -88,22 +89,24 @@ def _join(patches: list[_Patch], scan: Grey, screen: Screen) -> tuple[Edges, Rim
 def _belongs(patch: _Patch, main: _Patch, edges: Edges, screen: Screen) -> bool:
     """Whether a patch is tissue, and lies where the scan of the main patch, with those `edges`, could reach."""
     (x, y, width, height), (rows, columns) = patch.box, screen.solid.shape
+    gap_down = max(main.box.y - y - height, y - main.box.y - main.box.height)
+    gap_across = max(main.box.x - x - width, x - main.box.x - main.box.width)
     around = np.s_[max(y - 3, 0) : y + height + 3, max(x - 3, 0) : x + width + 3]
     lettered = cv2.countNonZero(screen.strokes[around]) > 0.05 * patch.area
+    if height <= _TALLEST_WORD_PX and width < 0.7 * main.box.width:
+        # Small, blurred letters run together, but a word is still jagged where a lone echo is smooth.
+        lettered |= np.abs(np.diff(screen.contrast[patch.box.slices].astype(int))).mean() > STROKE_CONTRAST / 3
     on_panel = cv2.countNonZero(screen.panels[around]) > min(width, height) * 2
     if patch.speckle < 0.6 * patch.area or lettered or (on_panel and patch.area < 0.5 * main.area):
         return False
-    gap_down = max(main.box.y - y - height, y - main.box.y - main.box.height)
-    gap_across = max(main.box.x - x - width, x - main.box.x - main.box.width)
     if height < 0.12 * rows and gap_down > 0.03 * rows and (y < 3 or y + height > rows - 3):
         return False  # a menu or a title
-    if patch.area > 0.3 * main.area:
+    if patch.area > 0.3 * main.area or (height > 0.5 * main.box.height and gap_across < 0.15 * columns):
         return True
     centre = np.array([x + width / 2]), np.array([y + height / 2])
-    if not edges.holds(*centre, edges.limits)[0]:
+    beside = gap_across > -width / 2 and len(edges.sides()) < 2
+    if beside or not edges.holds(*centre, edges.limits)[0]:
         return False
-    if gap_across > -width / 2 and len(edges.sides()) < 2:
-        return height > 0.5 * main.box.height and gap_across < 0.15 * columns
     ignored = [direction for direction, limit in edges.limits.items() if not limit.crisp]
     if edges.sides() and gap_down < 0.03 * rows:
         ignored += ["top", "near"]
@@ -158,18 +161,22 @@ def _shut_out_corners(edges: Edges, rim: Rim, x: Floats, y: Floats) -> Edges:
     return edges if found == [edges.left, edges.right] else fit_edges(rim, (found[0], found[1]))
 
 
+def _restore_tip(edges: Edges, screen: Screen) -> None:
+    """The tip of a sector is as thin as print, and is lost with it. Take it back if it is filled with echoes."""
+    if edges.apex is None or min(edges.apex) < -3:
+        return
+    x, y = (round(value) for value in edges.apex)
+    top = -edges.limits["top"].reach
+    axis = np.s_[max(y, 0) : max(round(top), round(y - edges.limits["near"].reach)), max(x - 1, 0) : x + 2]
+    filled = (screen.contrast[axis] > DARK / 2) & (screen.panels[axis] == 0)
+    if top > y and filled.size and filled.mean() > 0.6:
+        edges.limits["near"], edges.limits["top"] = Limit(0.0, False), Limit(-edges.apex[1], False)
+
+
 def _extend(edges: Edges, x: Floats, y: Floats, shape: tuple[int, ...]) -> None:
     """Where the echoes only fade, the scan goes on unseen: move those limits out until they meet something drawn."""
     limits = edges.limits
-    directions, depth = ["bottom", "far", "left", "right"], limits["bottom"].reach + limits["top"].reach
-    if edges.apex is None:
-        directions.append("top")
-    elif -limits["near"].reach < _SECTOR * depth and not limits["near"].crisp:
-        limits["near"], limits["top"] = Limit(0.0, False), Limit(limits["top"].reach, False)
-        directions.append("top")
-    for direction in directions:
-        if direction not in limits:
-            continue
+    for direction in ("bottom", "far", "left", "right") if edges.apex else ("bottom", "left", "right", "top"):
         limit = limits[direction]
         # The reduced screen leaves out the last rows and columns, so a limit at its border moves too.
         at_border = limit.reach >= {"bottom": shape[0] - 0.6, "right": shape[1] - 0.6}.get(direction, np.inf)

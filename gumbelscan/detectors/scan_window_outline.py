@@ -1,5 +1,7 @@
 """Turn the edges of a scan into a polygon."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from gumbelscan.detectors.scan_window_edges import Edges, Floats
@@ -47,10 +49,14 @@ def _sector(polygon: Floats, near: float, far: float) -> Floats:
 
 def _cut(polygon: Floats, beyond: Floats) -> Floats:
     """The part of a polygon on one side of a line, given how far each vertex is beyond it (Sutherland-Hodgman)."""
-    if (beyond <= 0).all():
+    if beyond.max(initial=0) <= 0:
         return polygon
-    following = np.arange(1, len(polygon) + 1) % len(polygon)
-    crosses = beyond * beyond[following] < 0
-    share = beyond / np.where(crosses, beyond - beyond[following], 1)
-    crossings = polygon + share[:, None] * (polygon[following] - polygon)
-    return np.stack([polygon, crossings], axis=1)[np.column_stack([beyond <= 0, crosses])]
+    vertices = list(zip(polygon.tolist(), beyond.tolist(), strict=True))
+    kept = []
+    for ((x0, y0), out0), ((x1, y1), out1) in pairwise(vertices + vertices[:1]):
+        if out0 <= 0:
+            kept.append((x0, y0))
+        if out0 * out1 < 0:
+            share = out0 / (out0 - out1)
+            kept.append((x0 + share * (x1 - x0), y0 + share * (y1 - y0)))
+    return np.array(kept).reshape(-1, 2)

@@ -5,6 +5,7 @@ reduced screen, and masks hold 0 and 255.
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import cv2
@@ -78,6 +79,7 @@ def sort_pixels(image: Grey) -> Screen | None:
     return Screen(surround, contrast, solid, solid & textured, strokes, panels)
 
 
+@cache
 def block(width: int, height: int) -> Grey:
     """A structuring element."""
     return np.ones((height, width), np.uint8)
@@ -126,7 +128,7 @@ def _smudged(contrast: NDArray[Any], flat: NDArray[Any]) -> bool:
 
 
 def _panels(calm: NDArray[Any], surround: int, tolerance: int, ripple: int) -> NDArray[Any]:
-    """Panels, with the text on them: areas whose rows are flat, in another colour than the surround."""
+    """Panels, with the text on them: areas of another colour than the surround, flat across or down."""
     levels = np.arange(256)
     # Fluid and saturated echoes are flat too. Their levels make a panel only if a corner of the screen has them.
     drawn = (levels > DARK) & (levels < 250)
@@ -136,6 +138,7 @@ def _panels(calm: NDArray[Any], surround: int, tolerance: int, ripple: int) -> N
     drawn[max(surround - tolerance, 0) : surround + tolerance + 1] = False
     drawn = cv2.LUT(calm, drawn.astype(np.uint8) * 255)
     wide = cv2.erode(drawn & ~_above(_range(calm, 13, 1), 2 * ripple), block(1, 3))
+    wide |= cv2.erode(drawn & ~_above(_range(calm, 1, 13), 0), block(7, 1))
     if ripple:
         # Under noise, smooth tissue is nearly as flat, so only what reaches the top or a side is trusted.
         count, labels = cv2.connectedComponents(wide)

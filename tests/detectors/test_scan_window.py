@@ -116,6 +116,17 @@ def test_a_black_band_does_not_split_the_scan(black):
     assert find_window(image).box == SCAN
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_shaded_surround_is_outside(axis):
+    shade = np.indices((600, 800))[axis] // 7 + 30
+    image = np.where(screen_with(SCAN) > 0, screen_with(SCAN), shade).astype(np.uint8)
+    text = write(image, 10, 30)
+    window = inside(image)
+    assert not (window & text).any()
+    assert window[SCAN.slices].mean() > 0.95
+    assert window.sum() < 1.1 * SCAN.width * SCAN.height
+
+
 def test_twin_scans_are_one_window_and_thumbnails_are_outside():
     thumbnails = [Box(60 + 110 * k, 500, 90, 70) for k in range(4)]
     image = screen_with(Box(50, 60, 340, 400), Box(410, 60, 340, 400), *thumbnails)
