@@ -6,6 +6,7 @@ images that they did not see gives the cross-validated error and the limits for 
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from itertools import count
 
 import numpy as np
@@ -15,22 +16,23 @@ from threadpoolctl import threadpool_limits
 from gumbelscan.contours import samples as SM
 from gumbelscan.contours.examples import Anatomy, Example, left_to_right, survey
 from gumbelscan.contours.grading import Outlook, learn_limits
-from gumbelscan.contours.layers import learn_course
+from gumbelscan.contours.layers import Course, learn_course
 from gumbelscan.contours.maps import context_features, image_features, map_logits, view_scan
 from gumbelscan.contours.model import Model, Structure, Validation
 from gumbelscan.contours.networks import Committee
+from gumbelscan.contours.regions import Placement, learn_placement
 from gumbelscan.contours.samples import LabelledView, TracedScan, join_samples, labelled_views, strip_samples
 from gumbelscan.contours.scan import Curve, prepare_scan
 from gumbelscan.contours.search import Finder, Sighting, search
-from gumbelscan.contours.shapes import learn_shape
+from gumbelscan.contours.shapes import ShapePrior, learn_shape
 from gumbelscan.contours.training import Mapper, Samples, train_committee
 from gumbelscan.geometry import Contour, Grey, fill, resample
 from gumbelscan.points import Points
 from gumbelscan.window import Window
 
 FOLDS = 4
-MAP_HIDDEN, MAP_STEPS = (48, 24), 1200
-STRIP_HIDDEN, STRIP_STEPS = (32, 16), 1000
+MAP_HIDDEN, MAP_STEPS = (48, 24), 2000
+STRIP_HIDDEN, STRIP_STEPS = (32, 16), 1600
 
 
 def _gumbel(image: Grey, window: Window) -> Points:
@@ -74,7 +76,8 @@ def learn_model(
             for index in range(len(anatomy.names)):
                 finders.append(_learn_finder(traced, index, anatomy, effort, rng, pool.map))
                 advance()
-            held_out = [_held_out(item, rounds, finders) for item in traced]
+            blind = {fold: _without_fold(finders, traced, anatomy, fold) for fold in set(folds)}
+            held_out = [_held_out(item, rounds, blind[item.fold]) for item in traced]
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -148,18 +151,30 @@ def _learn_finder(
     closed = anatomy.names[index] in anatomy.regions
     members = max(item.fold for item in traced) + 1
     having = [item for item in traced if item.curves[index] is not None]
-    curves = [curve for item in traced if (curve := item.curves[index]) is not None]
     each = _share(SM.STRIPS * effort, len(having))
 
     def train(fine: bool) -> Committee:
         samples = join_samples([strip_samples(item, index, closed, fine, each, rng) for item in having])
         return train_committee(samples, members, STRIP_HIDDEN, int(STRIP_STEPS * effort), rng, mapper)
 
-    flip = [1, -1] if anatomy.transposed else [-1, 1]
-    mirrored = [curve * flip if closed else left_to_right(curve * flip) for curve in curves] if anatomy.mirror else []
-    scans = [item.scan for item in having]
-    course = None if closed else learn_course(curves, scans, anatomy.mirror and not anatomy.transposed)
-    return Finder(learn_shape(curves + mirrored, closed), train(False), train(True), course)
+    shape, lie = _learn_priors(traced, index, anatomy)
+    return Finder(shape, train(False), train(True), lie)
+
+
+def _learn_priors(traced: Sequence[TracedScan], index: int, anatomy: Anatomy) -> tuple[ShapePrior, Course | Placement]:
+    closed = anatomy.names[index] in anatomy.regions
+    cases = [(curve, item.scan) for item in traced if (curve := item.curves[index]) is not None]
+    if anatomy.mirror:
+        cases += [(scan.mirrored(curve), scan) for curve, scan in cases]
+    curves, scans = [curve if closed else left_to_right(curve) for curve, _ in cases], [scan for _, scan in cases]
+    return learn_shape(curves, closed), (learn_placement if closed else learn_course)(curves, scans)
+
+
+def _without_fold(finders: Sequence[Finder], traced: Sequence[TracedScan], anatomy: Anatomy, fold: int) -> list[Finder]:
+    """The finders with priors that owe nothing to the tracings of `fold`."""
+    rest = [item for item in traced if item.fold != fold]
+    priors = [_learn_priors(rest, index, anatomy) for index in range(len(finders))]
+    return [replace(finder, shape=shape, lie=lie) for finder, (shape, lie) in zip(finders, priors, strict=True)]
 
 
 def _held_out(item: TracedScan, rounds: tuple[Committee, Committee], finders: Sequence[Finder]) -> list[Sighting]:

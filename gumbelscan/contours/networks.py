@@ -25,17 +25,14 @@ class Committee:
 
     def logits(self, features: Floats, member: int | None = None) -> Floats:
         """(features, ...) to (members, outputs, ...), for all members or the one given."""
-        flat = features.reshape(len(features), -1)
-        answers = []
-        for index in range(len(self)) if member is None else [member]:
-            values = flat
-            for depth, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
-                if depth:
-                    np.maximum(values, np.float32(0), out=values)
-                values = weights[index] @ values
-                values += biases[index][:, None]
-            answers.append(values.reshape(-1, *features.shape[1:]))
-        return np.clip(np.nan_to_num(answers), -LOGIT_LIMIT, LOGIT_LIMIT)
+        chosen = slice(None) if member is None else slice(member, member + 1)
+        values = features.reshape(len(features), -1)
+        for depth, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
+            if depth:
+                np.maximum(values, np.zeros(values.shape[-1], np.float32), out=values)
+            values = weights[chosen] @ values
+            values += biases[chosen][..., None]
+        return values.clip(-LOGIT_LIMIT, LOGIT_LIMIT).reshape(*values.shape[:2], *features.shape[1:])
 
 
 def probability(logits: Floats) -> Floats:

@@ -10,10 +10,10 @@ def path_scores(scores: NDArray[np.floating], stiffness: float, closed: bool) ->
     """For (nodes, positions) scores, how far the best path through each entry falls short of the best of all.
 
     A path takes one position at each node and pays `stiffness` times the square of every change of position. The best
-    path is where the result is zero. A closed path is run half a turn further at both ends, so that it has no seam.
+    path is where the result is zero. A closed path is run a quarter turn further at both ends, so that it has no seam.
     """
-    lap = len(scores) // 2 if closed else 0
-    table = np.pad(scores.astype(np.float64), ((lap, lap), (0, 0)), mode="wrap")
+    lap = len(scores) // 4 if closed else 0
+    table = scores[np.arange(-lap, len(scores) + lap) % len(scores)].astype(np.float64)
     before = _best_arrivals(table, stiffness)
     after = _best_arrivals(table[::-1].copy(), stiffness)[::-1]
     total = (before + table + after)[lap : lap + len(scores)]

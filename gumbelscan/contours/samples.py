@@ -15,11 +15,12 @@ from gumbelscan.contours.strips import REACH, step_units, strip_along, strip_fea
 from gumbelscan.contours.training import Samples
 from gumbelscan.geometry import fill
 
-VIEWS = 400
-CELLS_PER_VIEW = 300
-STRIPS = 300
-POSITIONS_PER_STRIP = 300
-ZOOM = 0.2
+VIEWS = 560
+CELLS_PER_VIEW = 256
+STRIPS = 480
+POSITIONS_PER_STRIP = 256
+ZOOM = 0.25
+ASTRAY = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,12 +80,15 @@ def strip_samples(
     features, targets = [], []
     for _ in range(count):
         step = step_units(nodes, closed, fine) * np.exp(rng.normal(0, 0.15))
-        strip = strip_along(_disturb(nodes, closed, step * REACH * rng.uniform(0.1, 0.5), rng), closed, step)
+        guess = _disturb(nodes, closed, step * REACH * rng.uniform(0.1, 0.5), rng)
+        if not fine and rng.random() < ASTRAY:
+            guess = _astray(guess, closed, traced.scan, rng)
+            step = step_units(guess, closed, fine)
+        strip = strip_along(guess, closed, step)
         steps_out = gauge(strip.positions()) / step
         # The far side of a thin region is a boundary too, but it faces the other way.
         on_boundary = np.exp(-np.minimum(steps_out**2 / 2, 20)) * (np.gradient(steps_out, axis=1) > 0)
-        chances = 0.25 + on_boundary.ravel().astype(np.float64)
-        chosen = rng.choice(len(chances), POSITIONS_PER_STRIP)
+        chosen = rng.choice(on_boundary.size, POSITIONS_PER_STRIP)
         planes = strip_features(traced.scan, strip, rng)
         features.append(planes.reshape(len(planes), -1)[:, chosen].T)
         targets.append(on_boundary.reshape(-1, 1)[chosen].astype(np.float32))
@@ -143,3 +147,12 @@ def _disturb(nodes: Curve, closed: bool, size_units: float, rng: np.random.Gener
         smooth = np.polynomial.Chebyshev.fit(*nodes.T, deg=int(rng.integers(2, 7)))
         nodes = np.column_stack([nodes[:, 0], smooth(nodes[:, 0])])
     return nodes + normals_of(nodes, closed) * waves[:, None]
+
+
+def _astray(nodes: Curve, closed: bool, scan: Scan, rng: np.random.Generator) -> Curve:
+    """The curve somewhere else, as a rival guess would be."""
+    if not closed:
+        return nodes + np.array([0, rng.normal(0, 0.08) * scan.size[1]])
+    centre = nodes.mean(axis=0)
+    elsewhere = np.clip(centre + rng.normal(0, 0.12, 2) * scan.size, 0, scan.size)
+    return (nodes - centre) * np.exp(rng.normal(-0.1, 0.3)) + elsewhere

@@ -59,6 +59,10 @@ class Scan:
     def to_pixels(self, units: Curve) -> Curve:
         return ((units[:, ::-1] if self.transposed else units) + 0.5) * self.pixels_per_unit + self.origin
 
+    def mirrored(self, units: Curve) -> Curve:
+        """The curve in a scan whose left and right were swapped."""
+        return np.where([not self.transposed, self.transposed], self.size - 1 - units, units)
+
     def standardise(self, samples: Grey, rng: np.random.Generator | None = None) -> tuple[Floats, Floats, Floats]:
         """Samples of `planes` as three arrays of order one. With `rng`, as another gain and grey map would show them."""
         mean, deviation = self.tone

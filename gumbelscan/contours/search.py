@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,25 +10,27 @@ from gumbelscan.contours.layers import Course, Fence, guess_layer
 from gumbelscan.contours.maps import CELL, View
 from gumbelscan.contours.networks import Committee, probability
 from gumbelscan.contours.paths import path_scores
-from gumbelscan.contours.scan import Curve, Floats, Scan, blur, sample
-from gumbelscan.contours.shapes import NODES, ShapeFit, ShapePrior, nodes_of, untangle
+from gumbelscan.contours.regions import Placement, guess_region, overlap_with_map
+from gumbelscan.contours.scan import Curve, Floats, Scan, sample
+from gumbelscan.contours.shapes import NODES, ShapeFit, ShapePrior, nodes_of, oddness, untangle
 from gumbelscan.contours.strips import OFFSETS, step_units, strip_along, strip_features
 
-P = dict(passes=(0, 0, 1), lpasses=(0, 1), inside=0.1, edge=0.3, stiff=0.15, temp=1.0, noise=2.0, pull=0.5, floor=0.03)
+P = dict(passes=(0, 1), lpasses=(1,), first=1, inside=0.05, edge=0.3, stiff=0.2, temp=1.0, noise=2.0, lnoise=2.0, pull=0.5, floor=0.03,
+  w=(1,.3,.5,.25,.2,0), lw=(1,1,0,0,.4,0), log=None)
 
 
 @dataclass(frozen=True, eq=False)
 class Finder:
-    """What is known of one structure: its shape, its boundary in wide and in narrow strips, and a layer's course."""
+    """What is known of one structure: its shape, its boundary in wide and in narrow strips, and where it lies."""
 
     shape: ShapePrior
     wide: Committee
     narrow: Committee
-    course: Course | None
+    lie: Course | Placement
 
     @property
     def closed(self) -> bool:
-        return self.course is None
+        return isinstance(self.lie, Placement)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,71 +41,75 @@ class Sighting:
     support: NDArray[np.float64]
 
 
-def search(
-    finders: Sequence[Finder], scan: Scan, view: View, maps: Floats, member: int | None = None
-) -> list[Sighting]:
+def search(finders: Sequence[Finder], scan: Scan, view: View, maps: Floats, member: int | None = None) -> list[Sighting]:
     """Find every structure from its two `maps` of logits, with all members of the committees or the one given."""
     found: dict[int, Sighting] = {}
     # The clearest layer goes first, and each one found fences in the rest.
     for index in np.argsort(-maps[:, 1].max(axis=1).mean(axis=1), kind="stable").tolist():
         finder = finders[index]
-        if finder.course is None:
-            guess, fence = _guess_region(view, maps[index, 0]), Fence((), ())
-        else:
-            layers = [(other, sighting.curve) for other, sighting in found.items() if not finders[other].closed]
-            above, below = ([curve for other, curve in layers if side * (other - index) > 0] for side in (-1, 1))
-            fence = Fence(above, below)
-            guess = guess_layer(finder.course, scan, view, maps[index], fence)
-        sighting = Sighting(guess, np.zeros(NODES))
-        for fine in P["passes" if finder.closed else "lpasses"]:
-            sighting = _refine(finder, sighting.curve, bool(fine), scan, view, maps[index], fence, member)
-        found[index] = Sighting(sighting.curve if finder.closed else fence.confine(sighting.curve), sighting.support)
+        layers = [(i, sighting.curve) for i, sighting in found.items() if not finders[i].closed and not finder.closed]
+        fence = Fence([curve for i, curve in layers if i < index], [curve for i, curve in layers if i > index])
+        found[index] = _Search(finder, scan, view, maps[index], fence).run(member)
     return [found[index] for index in range(len(finders))]
 
 
-def _guess_region(view: View, inside: Floats) -> Curve:
-    """The outline of the weightiest blob of the map."""
-    zoom = 4
-    belief = cv2.resize(blur(probability(inside), 0.7), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_LINEAR)
-    _, blobs = cv2.connectedComponents((belief >= min(0.5, 0.6 * belief.max())).astype(np.uint8), connectivity=4)
-    best = np.bincount(blobs.ravel(), belief.ravel() ** 2)[1:].argmax() + 1
-    blob = cv2.dilate((blobs == best).astype(np.uint8), np.ones((3, 3), np.uint8))
-    outline = max(cv2.findContours(blob, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)
-    return ((outline[:, 0] + 0.5) / zoom - 0.5) * CELL + view.to_units[:, 2]
+@dataclass(frozen=True, eq=False)
+class _Search:
+    finder: Finder
+    scan: Scan
+    view: View
+    maps: Floats
+    fence: Fence
 
+    def run(self, member: int | None) -> Sighting:
+        finder = self.finder
+        if isinstance(finder.lie, Placement):
+            guesses = guess_region(finder.lie, finder.shape, self.view, self.maps)
+        else:
+            guesses = guess_layer(finder.lie, finder.shape, self.scan, self.view, self.maps[1], self.fence)
+        rivals = [self.refine(guess, False, member) for guess in guesses]
+        for _ in range(P["first"] - 1):
+            rivals = [self.refine(rival.curve, False, member) for rival in rivals]
+        if P["log"] is not None:
+            P["log"].append([(r.curve, self.merits(r)) for r in rivals])
+        best = rivals[0] if len(rivals) == 1 else max(rivals, key=lambda r: self.merits(r) @ P["w" if finder.closed else "lw"])
+        for fine in P["passes" if finder.closed else "lpasses"]:
+            best = self.refine(best.curve, bool(fine), member)
+        return best if finder.closed else Sighting(self.fence.confine(best.curve), best.support)
 
-def _refine(
-    finder: Finder, guess: Curve, fine: bool, scan: Scan, view: View, maps: Floats, fence: Fence, member: int | None
-) -> Sighting:
-    closed = finder.closed
-    nodes = nodes_of(guess, closed)
-    strip = strip_along(nodes, closed, step_units(nodes, closed, fine))
-    logits = (finder.narrow if fine else finder.wide).logits(strip_features(scan, strip), member).mean(axis=0)[0]
+    def merits(self, sighting: Sighting) -> NDArray[np.float64]:
+        inside, boundary = self.maps_at(sighting.curve[None])
+        support, rim = (np.log(probability(logits) + 0.03).mean() for logits in (sighting.support, boundary))
+        overlap = overlap_with_map(sighting.curve, self.view, probability(self.maps[0])) if self.finder.closed else 0
+        odd = oddness(self.finder.lie.deviations(sighting.curve, self.scan))
+        return np.array([support, rim, overlap, -odd[2:].sum(), -odd[:2].sum(), 0])
 
-    positions = strip.positions()
-    inside, boundary = (sample(plane, (positions - view.to_units[:, 2]) / CELL) for plane in maps)
-    inside = np.clip(inside if closed else -inside, -3, 3)
-    enclosed = (inside.cumsum(axis=1) - inside / 2) * strip.step_units / CELL
-    # Where the boundary has dropped out, every position is about as unlikely, and the prior decides.
-    scores = (
-        np.log(probability(logits) + P["floor"]) + P["inside"] * enclosed + P["edge"] * np.log(probability(boundary))
-    )
-    scores = scores - 10 * fence.trespass(positions) - P["pull"] * (OFFSETS / OFFSETS[-1]) ** 2
-    shortfall = path_scores(scores, P["stiff"], closed) / P["temp"]
+    def maps_at(self, positions: Curve) -> list[Floats]:
+        return [sample(plane, (positions - self.view.to_units[:, 2]) / CELL) for plane in self.maps]
 
-    shapes = ShapeFit(finder.shape, nodes, strip.normals, closed)
-    steps = np.zeros(NODES)
-    # Each round trusts only what lies near the last fit, so that a stray stretch of the path loses its say.
-    for tolerance in (np.inf, 6, 4, 3):
-        weights = (
-            np.exp(shortfall - ((OFFSETS - steps[:, None]) / tolerance) ** 2 / 2)
-            + 1e-4 * np.exp(-(((OFFSETS - steps[:, None]) / tolerance) ** 2) / 2)
-            + 1e-30
-        )
-        weights /= weights.sum(axis=1, keepdims=True)
-        means = weights @ OFFSETS
-        variances = P["noise"] * (weights @ OFFSETS**2 - means**2 + 0.25)
-        curve, offsets = shapes.fit(means * strip.step_units, variances * strip.step_units**2)
-        steps = offsets / strip.step_units
-    support = np.array([np.interp(step, OFFSETS, row) for step, row in zip(steps, logits, strict=True)])
-    return Sighting(untangle(curve) if closed else curve, support)
+    def refine(self, guess: Curve, fine: bool, member: int | None) -> Sighting:
+        finder, closed = self.finder, self.finder.closed
+        nodes = nodes_of(guess, closed)
+        strip = strip_along(nodes, closed, step_units(nodes, closed, fine))
+        committee = finder.narrow if fine else finder.wide
+        logits = committee.logits(strip_features(self.scan, strip), member).mean(axis=0)[0]
+
+        positions = strip.positions()
+        inside, boundary = self.maps_at(positions)
+        # Where the boundary has dropped out, every position is about as unlikely, and the prior decides.
+        scores = np.log(probability(logits) + P["floor"]) + P["edge"] * np.log(probability(boundary))
+        scores = scores - 10 * self.fence.trespass(positions) - P["pull"] * (OFFSETS / OFFSETS[-1]) ** 2
+        likelihoods = np.exp(path_scores(scores, P["stiff"], closed) / P["temp"]) + 1e-4
+
+        shapes = ShapeFit(finder.shape, nodes, strip.normals, closed)
+        steps = np.zeros(NODES)
+        # Each round trusts only what lies near the last fit, so that a stray stretch of the path loses its say.
+        for tolerance in (np.inf, 5, 3):
+            weights = likelihoods * np.exp(-(((OFFSETS - steps[:, None]) / tolerance) ** 2) / 2) + 1e-30
+            weights /= weights.sum(axis=1, keepdims=True)
+            means = weights @ OFFSETS
+            variances = P["noise" if closed else "lnoise"] * (weights @ OFFSETS**2 - means**2 + 0.25)
+            curve, offsets = shapes.fit(means * strip.step_units, variances * strip.step_units**2)
+            steps = offsets / strip.step_units
+        at = np.column_stack([steps - OFFSETS[0], np.arange(NODES)])
+        return Sighting(untangle(curve) if closed else curve, sample(logits, at[None])[0])

@@ -15,8 +15,9 @@ from gumbelscan.contours.scan import Curve
 from gumbelscan.geometry import Contour, resample
 
 NODES = 80
-MODES = 48
+MODES = 36
 
+_COMPLEX = np.array([1, 1j])
 _ALONG = np.linspace(-1, 1, NODES)
 
 
@@ -33,12 +34,12 @@ def nodes_of(curve: Curve, closed: bool) -> Curve:
     if not closed:
         x = np.linspace(curve[0, 0], curve[-1, 0], NODES)
         return np.column_stack([x, np.interp(x, *curve.T)])
-    centre, stretch = _pose(curve)
+    centre, stretch = pose_of(curve)
     round_curve = (curve if signed_area(curve) > 0 else curve[::-1]) - centre
     dense = resample(Contour("", round_curve @ np.linalg.inv(stretch), True), 0.01)
     # Starting where the first harmonic points along x makes the start independent of how the curve was drawn.
     turn = np.arange(len(dense)) / len(dense)
-    phase = np.angle((dense @ [1, 1j]) @ np.exp(-2j * np.pi * turn)) / (2 * np.pi)
+    phase = np.angle((dense @ _COMPLEX) @ np.exp(-2j * np.pi * turn)) / (2 * np.pi)
     at = (np.arange(NODES) / NODES - phase) % 1 * len(dense)
     looped = np.vstack([dense, dense[:1]])
     return np.column_stack([np.interp(at, np.arange(len(looped)), axis) for axis in looped.T]) @ stretch + centre
@@ -51,7 +52,7 @@ def learn_shape(curves: Sequence[Curve], closed: bool) -> ShapePrior:
     # A few tracings span few shapes. Letting each wiggle occur anywhere along the curve fills in the rest.
     if closed:
         turns = np.exp(2j * np.pi * np.arange(NODES) / NODES)
-        moved = np.concatenate([np.roll(residuals @ [1, 1j], k, axis=1) * turns[k] for k in range(NODES)])
+        moved = np.concatenate([np.roll(residuals @ _COMPLEX, k, axis=1) * turns[k] for k in range(NODES)])
         anywhere = np.stack([moved.real, moved.imag], axis=-1).reshape(len(moved), -1) / np.sqrt(len(moved))
     else:
         waves = np.cos(np.pi * np.outer(np.arange(NODES), np.arange(NODES) + 0.5) / NODES) * np.sqrt(2 / NODES)
@@ -67,38 +68,46 @@ class ShapeFit:
     """Shapes near `nodes`, fitted to sightings of the boundary along the `normals` there."""
 
     def __init__(self, prior: ShapePrior, nodes: Curve, normals: Curve, closed: bool) -> None:
+        # Points are complex numbers here, and dividing by a normal gives the parts across and along the curve.
         if closed:
-            stretch = _pose(nodes)[1]
-            self.start = np.zeros_like(nodes)
-            pose = [np.outer(term, axis) for term in (np.ones(NODES), *prior.mean.T) for axis in np.eye(2)]
+            stretch = pose_of(nodes)[1] @ _COMPLEX
+            self._start = np.zeros(NODES, complex)
+            pose = [term * axis for term in (np.ones(NODES), *prior.mean.T) for axis in _COMPLEX]
         else:
-            stretch = np.diag([0, (nodes[-1, 0] - nodes[0, 0]) / 2])
-            self.start = nodes * [1, 0] + prior.mean @ stretch
-            pose = [np.outer(term, [0, 1]) for term in (np.ones(NODES), _ALONG)]
-        self.basis = np.concatenate([pose, prior.modes @ stretch])
-        self.precision = np.diag(np.concatenate([np.full(len(pose), 1e-9), np.ones(MODES)]))
-        self.nodes, self.normals = nodes, normals
-        frame = np.stack([normals, normals[:, ::-1] * [1, -1]])
-        self.design = (self.basis[:, None] * frame).sum(axis=-1).reshape(len(self.basis), -1)
-        self.anchor = ((nodes - self.start) * frame).sum(axis=-1).ravel()
+            stretch = np.array([0, 1j * (nodes[-1, 0] - nodes[0, 0]) / 2])
+            self._start = nodes[:, 0] + prior.mean @ stretch
+            pose = [np.full(NODES, 1j), 1j * _ALONG]
+        self._basis = np.vstack([pose, prior.modes[..., 0] * stretch[0] + prior.modes[..., 1] * stretch[1]])
+        turn = (normals @ _COMPLEX).conj()
+        design, anchor = self._basis * turn, (nodes @ _COMPLEX - self._start) * turn
+        self._across, self._anchor = np.ascontiguousarray(design.real), anchor.real
         # Nodes may slide along the curve, but not so far that their normals stop applying.
-        self.slide_weights = np.full(NODES, 1 / (0.03 * np.hypot(*np.diff(nodes, axis=0).T).sum()) ** 2)
+        slide_units = 0.03 * np.abs(np.diff(nodes @ _COMPLEX)).sum() + 1
+        along = design.imag / slide_units
+        self._precision = along @ along.T + np.diag([1e-9] * len(pose) + [1.0] * MODES)
+        self._pull = along @ anchor.imag / slide_units
 
     def fit(self, offsets: NDArray[np.float64], variances: NDArray[np.float64]) -> tuple[Curve, NDArray[np.float64]]:
         """The likeliest curve, and its own offsets along the normals."""
-        weighted = self.design * np.concatenate([1 / variances, self.slide_weights])
-        wanted = self.anchor + np.concatenate([offsets, np.zeros(NODES)])
-        amounts = np.linalg.solve(weighted @ self.design.T + self.precision, weighted @ wanted)
-        curve = self.start + np.tensordot(amounts, self.basis, 1)
-        return curve, ((curve - self.nodes) * self.normals).sum(axis=1)
+        weighted = self._across / variances
+        matrix, vector = weighted @ self._across.T + self._precision, weighted @ (self._anchor + offsets) + self._pull
+        amounts = np.linalg.solve(matrix, vector)
+        curve = self._start + amounts @ self._basis
+        return np.column_stack([curve.real, curve.imag]), amounts @ self._across - self._anchor
+
+
+def oddness(deviations: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Minus the log of Student's density with four degrees of freedom: a few tracings do not show the extremes."""
+    return 2.5 * np.log1p(deviations**2 / 4)
 
 
 def normals_of(nodes: Curve, closed: bool) -> Curve:
     """Outwards for a region, and straight down for a layer, which thus stays a function of x."""
     if not closed:
         return np.tile([0.0, 1.0], (len(nodes), 1))
-    tangents = sum(np.roll(nodes, -k, axis=0) - np.roll(nodes, k, axis=0) for k in (1, 2, 3))
-    return np.asarray(tangents)[:, ::-1] * [1, -1] / (np.linalg.norm(tangents, axis=1, keepdims=True) + 1e-9)
+    points, index = nodes @ _COMPLEX, np.arange(len(nodes))
+    outwards = -1j * sum(points[(index + k) % len(nodes)] - points[index - k] for k in (1, 2, 3))
+    return np.column_stack([np.cos(np.angle(outwards)), np.sin(np.angle(outwards))])
 
 
 def signed_area(polygon: Curve) -> float:
@@ -109,7 +118,7 @@ def signed_area(polygon: Curve) -> float:
 def untangle(polygon: Curve) -> Curve:
     """Cut off the loops of a polygon that crosses itself, keeping the larger side of each crossing."""
     while True:
-        points = polygon @ [1, 1j]
+        points = polygon @ _COMPLEX
         edges = np.roll(points, -1) - points
         sides = ((points - points[:, None]) * edges.conj()[:, None]).imag
         straddles = sides * np.roll(sides, -1, axis=1) < -1e-9
@@ -121,7 +130,7 @@ def untangle(polygon: Curve) -> Curve:
         polygon = max(parts, key=lambda part: abs(signed_area(part)))
 
 
-def _pose(polygon: Curve) -> tuple[Curve, Curve]:
+def pose_of(polygon: Curve) -> tuple[Curve, Curve]:
     """The centre, and the symmetric matrix that turns the unit circle into the ellipse with the polygon's moments."""
     moments = cv2.moments(polygon.astype(np.float32))
     if moments["m00"] < 1:
@@ -134,7 +143,7 @@ def _pose(polygon: Curve) -> tuple[Curve, Curve]:
 
 def _without_pose(nodes: Curve, closed: bool) -> Curve:
     if closed:
-        centre, stretch = _pose(nodes)
+        centre, stretch = pose_of(nodes)
         return (nodes - centre) @ np.linalg.inv(stretch)
     level = nodes[:, 1] - np.polyval(np.polyfit(_ALONG, nodes[:, 1], 1), _ALONG)
     return np.column_stack([_ALONG, 2 * level / (nodes[-1, 0] - nodes[0, 0])])

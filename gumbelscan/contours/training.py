@@ -18,7 +18,7 @@ Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 _BATCH = 256
 _ROUNDS = 16
 RATE = 3e-3
-ALPHA = 0.02
+ALPHA = 0.1
 NOISE = 0.0
 
 
@@ -65,11 +65,14 @@ def _train_member(
     rows = np.flatnonzero(samples.folds != fold)
     outputs = samples.targets.shape[1]
     kept = []
+    grit = NOISE * rng.standard_normal((4096, len(centre)), np.float32)
     for turn in range(_ROUNDS):
         chosen = rng.choice(rows, max(steps // _ROUNDS, 1) * _BATCH)
         features, targets = samples.features[chosen], samples.targets[chosen]
         features -= centre
         features /= scale
+        if NOISE:
+            features += grit[rng.integers(len(grit), size=len(chosen))]
         unknown = np.isnan(targets)
         if unknown.any():
             # Labels drawn from the network's own belief pull it nowhere on average, which is how an output is ignored.

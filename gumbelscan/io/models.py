@@ -5,7 +5,7 @@ import json
 import math
 from dataclasses import fields, is_dataclass
 from pathlib import Path
-from types import NoneType, UnionType
+from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
@@ -95,15 +95,19 @@ def _decode(kind: Any, value: Any, numbers: _Numbers) -> Any:
     """Build a value of the annotated type `kind`. The file supplies numbers and text, and never names a type."""
     origin, arguments = get_origin(kind), get_args(kind)
     if origin is UnionType:
-        return None if value is None else _decode(next(a for a in arguments if a is not NoneType), value, numbers)
+        return _decode(next((option for option in arguments if _fits(option, value)), arguments[0]), value, numbers)
     if origin is np.ndarray:
         return numbers.take(_decode(tuple[int, ...], value, numbers), np.dtype(get_args(arguments[1])[0]))
     if origin is tuple and isinstance(value, list):
         return tuple(_decode(arguments[0], item, numbers) for item in value)
-    if isinstance(kind, type) and is_dataclass(kind):
-        hints = get_type_hints(kind)
-        if isinstance(value, dict) and value.keys() == hints.keys():
-            return kind(**{name: _decode(hint, value[name], numbers) for name, hint in hints.items()})
-    elif type(value) is kind and (kind is not float or abs(value) <= _MAX_MAGNITUDE):
-        return value
+    if _fits(kind, value):
+        if not isinstance(value, dict):
+            return value
+        return kind(**{name: _decode(hint, value[name], numbers) for name, hint in get_type_hints(kind).items()})
     raise ValueError(f"its description has no valid {kind.__name__} where one belongs")
+
+
+def _fits(kind: Any, value: Any) -> bool:
+    if is_dataclass(kind):
+        return isinstance(value, dict) and value.keys() == {field.name for field in fields(kind)}
+    return type(value) is kind and (kind is not float or abs(value) <= _MAX_MAGNITUDE)
