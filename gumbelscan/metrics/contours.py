@@ -23,11 +23,15 @@ class ContourScores:
     hd95_px: float
     dice: float
 
+    @classmethod
+    def miss(cls, closed: bool) -> "ContourScores":
+        return cls(nan, nan, 0.0 if closed else nan)
+
 
 def score_contour(traced: Contour, found: Contour | None, size: tuple[int, int]) -> ContourScores:
     """Score a found contour, of the same kind as the traced one, in a (rows, columns) image."""
     if found is None:
-        return ContourScores(nan, nan, 0.0 if traced.closed else nan)
+        return ContourScores.miss(traced.closed)
     if traced.closed:
         truth, region = fill(traced.xy, size), fill(found.xy, size)
         common, *areas = (int(np.count_nonzero(mask)) for mask in (truth & region, truth, region))
@@ -36,7 +40,7 @@ def score_contour(traced: Contour, found: Contour | None, size: tuple[int, int])
     else:
         dice, traced_xy, found_xy = nan, _joined(pixel_chains(traced, size)), _joined(pixel_chains(found, size))
     if not len(traced_xy) or not len(found_xy):
-        return ContourScores(nan, nan, dice)
+        return ContourScores.miss(traced.closed)
 
     outward_px, _ = nearest(traced_xy, found_xy)
     back_px, _ = nearest(found_xy, traced_xy)

@@ -17,6 +17,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gumbelscan.errors import InputError
 from gumbelscan.geometry import Contour
 from gumbelscan.metrics.pixels import XY, nearest, pixel_chains
 
@@ -51,6 +52,8 @@ class TracedPixels:
         self.tolerance_px = TOLERANCE_OF_DIAGONAL * float(np.hypot(*size)) if tolerance_px is None else tolerance_px
         chains = [(chain, contour.closed) for contour in tracing for chain in pixel_chains(contour, size)]
         self.xy = np.vstack([np.empty((0, 2)), *(chain for chain, _ in chains)])
+        if not len(self.xy):
+            raise InputError("its tracing has no pixel inside the image")
         lengths = np.array([len(chain) for chain, _ in chains], np.intp)
         self._first = np.repeat(np.cumsum(lengths) - lengths, lengths)
         self._length = np.repeat(lengths, lengths)
@@ -88,7 +91,7 @@ class TracedPixels:
 
 
 def score_points(traced: TracedPixels, xy: XY) -> PointScores:
-    """Score the points at `xy` against a tracing of at least one pixel."""
+    """Score the points at `xy` against a tracing."""
     if not len(xy):
         return PointScores()
     least_gap_px = traced.least_gap_px(xy)

@@ -44,7 +44,7 @@ def overlay_png(
     tracing: Sequence[Contour] = (),
 ) -> bytes:
     """The overlay as a PNG file. Each caliper is a contour of two vertices."""
-    return _encode(draw(image, window, None if points is None else points.xy, contours, calipers, tracing))
+    return encode(draw(image, window, None if points is None else points.xy, contours, calipers, tracing))
 
 
 def add_tracing(png: bytes, tracing: Sequence[Contour]) -> bytes | None:
@@ -57,7 +57,7 @@ def add_tracing(png: bytes, tracing: Sequence[Contour]) -> bytes | None:
     except OSError:
         return None
     _draw_contours(canvas, tracing, "tracing")
-    return _encode(canvas)
+    return encode(canvas)
 
 
 def draw(
@@ -114,7 +114,8 @@ def _end_bars(caliper: Contour, reach_px: float) -> list[Contour]:
     return [Contour(caliper.name, np.array([end - across, end + across]), closed=False) for end in caliper.xy[[0, -1]]]
 
 
-def _encode(canvas: Canvas) -> bytes:
+def encode(canvas: Canvas) -> bytes:
+    """A PNG file of indices into `PALETTE`."""
     picture = Image.fromarray(canvas)
     picture.putpalette(PALETTE.tobytes())
     file = BytesIO()

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from medpy.metric.binary import asd
 from scipy.spatial.distance import cdist
 
+from gumbelscan.errors import InputError
 from gumbelscan.geometry import Contour, fill
 from gumbelscan.metrics.pixels import pixel_chains
 from gumbelscan.metrics.points import STRENGTHS, TracedPixels, f_score, score_by_strength, score_points
@@ -77,7 +78,8 @@ def test_a_line_has_the_same_pixels_however_finely_it_was_traced():
 
 
 def test_a_tracing_outside_the_image_has_no_pixels():
-    assert len(TracedPixels([line((-30, 5), (-2, 5))], SIZE)) == 0
+    with pytest.raises(InputError, match="no pixel"):
+        TracedPixels([line((-30, 5), (-2, 5))], SIZE)
     assert len(TracedPixels([line((-30, 5), (2, 5))], SIZE)) == 3
 
 

@@ -1,0 +1,31 @@
+from pathlib import Path
+
+import click
+
+from gumbelscan.cli.closing import counted, echo_failures
+from gumbelscan.cli.options import EXISTING, setting_options
+
+
+@click.command()
+@click.argument("out", type=EXISTING)
+@click.option("--images", type=EXISTING, metavar="PATH", help="Where the run's INPUT is now, if it has moved.")
+@setting_options("jobs")
+def command(out: Path, images: Path | None, jobs: str | None) -> None:
+    """Write a page for reviewing the run in OUT, with its scores if it has been evaluated.
+
+    The folder OUT/report works offline and can be sent on by itself. Its pictures show the scan window only.
+
+    \b
+    Example:
+      gumbelscan report out
+    """
+    from gumbelscan.io.config import make_settings
+    from gumbelscan.jobs.report import report
+
+    summary = report(out, images, make_settings(jobs=jobs).jobs, show_progress=True)
+
+    click.echo(f"Review page for {counted(summary.frames, 'image')}: {summary.page}")
+    if summary.moved:
+        missing = counted(summary.moved, "image")
+        click.echo(f"Not found in {summary.scans}: {missing}. If the scans have moved, give --images PATH.", err=True)
+    echo_failures(summary.failures)

@@ -1,0 +1,109 @@
+"""`table`: the paper's Table 1 and its Figures 4 and 5, from a folder of traced scans."""
+
+from dataclasses import asdict, dataclass
+from functools import partial
+from math import isnan
+from pathlib import Path
+
+from gumbelscan.batch.folder import OutputFolder
+from gumbelscan.batch.local import LocalPool
+from gumbelscan.batch.progress import progress_bar
+from gumbelscan.batch.tasks import Failure
+from gumbelscan.errors import InputError, UsageError
+from gumbelscan.geometry import Shape
+from gumbelscan.io.config import record_yaml
+from gumbelscan.io.tracings import Pairing
+from gumbelscan.jobs.scans import cause, list_scans
+from gumbelscan.jobs.traced import Traced, traced_frames
+from gumbelscan.metrics.points import PointScores
+from gumbelscan.report.paper_table import method_records, paper_tables
+from gumbelscan.report.tables import Table, as_csv, as_latex, as_markdown
+from gumbelscan.settings import Settings
+
+_FIGURES = {4: "figure4.png", 5: "figure5.png"}
+_FILES = ("table.csv", "table.md", "table.tex", "table-images.csv", "table.yaml", *_FIGURES.values())
+
+
+@dataclass(frozen=True)
+class TableSummary:
+    output: Path
+    tables: list[Table]
+    pairing: Pairing
+    failures: list[tuple[str, str]]
+    """The image and the cause, for each scan or tracing that could not be used."""
+
+
+def table(settings: Settings, contours: Path, shape: Shape = "region", show_progress: bool = False) -> TableSummary:
+    """The window, the flips and `min_strength` in `settings` apply; every method is run, whichever it names."""
+    if settings.output is None:
+        raise UsageError("Say where the results go: give -o OUT, or `output:` in the config.")
+    inputs = list_scans(settings.input, settings.output)
+    with LocalPool(settings.jobs, settings.timeout) as pool:
+        pool.start(len(inputs), "gumbelscan.jobs.table_worker")
+        traced = traced_frames(inputs, contours, pool)
+        with OutputFolder(settings.output, "table") as folder, progress_bar(len(traced.frames), show_progress) as bar:
+            folder.require_own(_FILES)
+            outcomes = {}
+            for task, outcome in pool.map(partial(_score, settings, shape), traced.frames):
+                outcomes[task.name] = outcome
+                bar.update()
+            failures, scored = [(source.image, why) for source, why in traced.unreadable], []
+            for task in traced.frames:
+                if isinstance(outcome := outcomes[task.name], Failure):
+                    failures.append((task.source.image, cause(task.source, outcome)))
+                else:
+                    scored.append((task, outcome))
+            if not scored:
+                raise InputError("No traced image can be scored. {}: {}".format(*failures[-1]))
+
+            case = _median_case(scored)
+            notes = [f"Figures 4 and 5 show {case.name}, the median case by the paper's mean distance."]
+            notes += [f"Left out, because the scan or its tracing cannot be used: {len(failures):,}."] * bool(failures)
+            tables, files = _tables(scored, notes)
+            for number, figure in pool.map(partial(_draw, settings, shape, case), _FIGURES):
+                if isinstance(figure, Failure):
+                    failures.append((_FIGURES[number], figure.message))
+                else:
+                    files[_FIGURES[number]] = figure
+            folder.delete(_FILES)
+            for name, data in (files | {"table.yaml": record_yaml(settings, None)}).items():
+                folder.write(name, data)
+    return TableSummary(settings.output, tables, traced.pairing, sorted(failures))
+
+
+def _median_case(scored: list[tuple[Traced, dict[str, PointScores]]]) -> Traced:
+    with_points = [each for each in scored if not isnan(each[1]["paper"].mean_px)] or scored
+    return sorted(with_points, key=lambda each: each[1]["paper"].mean_px)[(len(with_points) - 1) // 2][0]
+
+
+def _tables(
+    scored: list[tuple[Traced, dict[str, PointScores]]], notes: list[str]
+) -> tuple[list[Table], dict[str, bytes]]:
+    records = method_records([scores for _, scores in scored])
+    tables = paper_tables(records, notes)
+    by_image = [
+        {"image": task.source.image, "frame": task.index + 1, "name": task.name, "method": method} | asdict(figures)
+        for task, scores in scored
+        for method, figures in scores.items()
+    ]
+    return tables, {
+        "table.md": as_markdown(tables).encode(),
+        "table.tex": as_latex(tables).encode(),
+        "table-images.csv": as_csv(by_image),
+        "table.csv": as_csv(records),
+    }
+
+
+# Only the workers import the detectors.
+
+
+def _score(settings: Settings, shape: Shape, task: Traced) -> dict[str, PointScores]:
+    from gumbelscan.jobs.table_worker import score_methods
+
+    return score_methods(settings, shape, task)
+
+
+def _draw(settings: Settings, shape: Shape, task: Traced, number: int) -> bytes:
+    from gumbelscan.jobs.table_worker import draw_figure
+
+    return draw_figure(settings, shape, task, number)

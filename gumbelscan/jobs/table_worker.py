@@ -1,0 +1,60 @@
+"""The workers' side of `table`: every method on one traced frame."""
+
+import zlib
+
+import numpy as np
+
+from gumbelscan.detectors.baselines import gradient_points, intensity_points, random_points
+from gumbelscan.detectors.gumbel import gumbel_points
+from gumbelscan.detectors.paper import paper_points
+from gumbelscan.geometry import Shape
+from gumbelscan.jobs.column import draw_column
+from gumbelscan.jobs.traced import Traced
+from gumbelscan.metrics.pixels import XY
+from gumbelscan.metrics.points import PointScores, TracedPixels, score_points
+from gumbelscan.report.figures import panels_png
+from gumbelscan.settings import Settings
+from gumbelscan.upright import Upright, prepare
+
+_TOP_SHARE = 0.13
+_CAPTIONS = {
+    "paper": "Gumbel fitting",
+    "intensity-equal": "Intensity, equal number",
+    "gradient-equal": "Gradient, equal number",
+    "intensity-13": "Intensity, top 13%",
+    "gradient-13": "Gradient, top 13%",
+}
+
+
+def score_methods(settings: Settings, shape: Shape, task: Traced) -> dict[str, PointScores]:
+    frame, tracing = task.load(shape)
+    traced = TracedPixels(tracing, (frame.pixels.shape[0], frame.pixels.shape[1]))
+    scan = prepare(frame, settings)
+    found = _papers_methods(scan)
+    # Seeded by the pixels: each scan has a draw of its own, whatever its name and its place in the batch.
+    chance = random_points(scan.image, scan.window, len(found["paper"]), seed=zlib.crc32(scan.image.data))
+    found["random-equal"] = scan.flip.xy(chance.xy)
+    found["gumbel"] = scan.flip.xy(gumbel_points(scan.image, scan.window, settings.min_strength).xy)
+    return {method: score_points(traced, xy) for method, xy in found.items()}
+
+
+def draw_figure(settings: Settings, shape: Shape, task: Traced, number: int) -> bytes:
+    """Figure 4 shows the column at the middle of the tracing."""
+    frame, tracing = task.load(shape)
+    scan = prepare(frame, settings)
+    if number == 5:
+        return panels_png(frame.pixels, tracing, {_CAPTIONS[name]: xy for name, xy in _papers_methods(scan).items()})
+    x = np.concatenate([contour.xy[:, 0] for contour in tracing])
+    box = scan.flip.box(scan.window.box)
+    return draw_column(task.name, scan, int(np.clip((x.min() + x.max()) / 2, box.x, box.x + box.width - 1))).figure
+
+
+def _papers_methods(scan: Upright) -> dict[str, XY]:
+    found = {"paper": paper_points(scan.image, scan.window)}
+    for label, count in (
+        ("equal", len(found["paper"])),
+        ("13", round(_TOP_SHARE * np.count_nonzero(scan.window.mask))),
+    ):
+        found[f"intensity-{label}"] = intensity_points(scan.image, scan.window, count)
+        found[f"gradient-{label}"] = gradient_points(scan.image, scan.window, count)
+    return {method: scan.flip.xy(points.xy) for method, points in found.items()}
