@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from gumbelscan.io.kinds import scan_stem
@@ -15,9 +16,11 @@ TRACING_WORDS = MASK_WORDS | {
     *("label", "contour", "outline", "tracing", "trace", "traced", "annotated", "segmented", "ground", "truth"),
     *("roi", "roiset", "xy", "coord", "coordinate", "point", "polygon"),
 }
-IMAGE_WORDS = frozenset({"image", "img", "scan"})
+_ROLE_WORDS = TRACING_WORDS | {"image", "img", "scan"}
+_DEEPEST = 64
 
 _SEPARATORS = re.compile(r"[-_. ]+")
+_COPY = re.compile(r"copy|old|new|final|backup|bak|v\d+|\(\d+\)", re.IGNORECASE)
 _FRAME = re.compile(r"(.+)[/\\_-]frame-(\d{5,7})", re.DOTALL)
 
 
@@ -45,9 +48,18 @@ def splits(stem: str) -> Iterator[tuple[str, str]]:
             yield stem[: gap.start()], stem[gap.end() :]
 
 
-def without_roles(stem: str) -> str:
-    """What 001_image and 001_mask, or img_001 and mask_001, have in common."""
-    return "_".join(word for word in words(stem) if not _is_role(word))
+def ending_name(ending: str) -> str:
+    """The structure that the end of a file name gives: `skin_mask` gives skin, and `mask_2` or `roi copy` nothing."""
+    own = [word for word in words(ending) if not is_word(word, TRACING_WORDS) and not _COPY.fullmatch(word)]
+    return "_".join(own) if not all(map(str.isdigit, own)) else ""
+
+
+def structure_name(label: str, image: str) -> str:
+    """A label without the name of its image in front, so that it is the same on every image."""
+    label, stem = label.strip(), fold(scan_stem(image.rpartition("/")[2]))
+    if fold(scan_stem(label)) == stem and not label.isalpha() and len(label) > 1:
+        return ""
+    return next((ending_name(ending) for start, ending in splits(label) if fold(scan_stem(start)) == stem), label)
 
 
 @dataclass(eq=False, slots=True)
@@ -79,13 +91,7 @@ class ScanIndex:
             frame = _FRAME.fullmatch(name) if name not in (image, scan_stem(image)) else None
             scans.setdefault(image, Scan(image)).names[int(frame[2]) if frame else None] = name
         self.scans = list(scans.values())
-        self._paths: dict[str, list[Scan]] = defaultdict(list)
-        self._tails: dict[str, list[Scan]] = defaultdict(list)
-        for scan in self.scans:
-            parts = _key(scan_stem(scan.image))
-            self._paths["/".join(parts)].append(scan)
-            for first in range(1, len(parts)):
-                self._tails["/".join(parts[first:])].append(scan)
+        self._by_stem = _PathIndex(self.scans, str)
         # Output names that differ from the file's own, such as a.png~2.
         self._renamed = {
             own: scan
@@ -101,27 +107,49 @@ class ScanIndex:
             return self._find_file(frame[1])._replace(frame=int(frame[2]))
         return match
 
+    def find_by_core(self, reference: str) -> Match:
+        """The last resort, by which 001_mask finds 001_image, and mask_001 finds img_001."""
+        return self._by_core.find(reference)
+
+    @cached_property
+    def _by_core(self) -> "_PathIndex":
+        return _PathIndex(self.scans, _without_roles)
+
     def _find_file(self, reference: str) -> Match:
-        if reference in self._renamed:
-            return Match([self._renamed[reference]])
-        parts = _key(scan_stem(reference))
-        key = "/".join(parts)
-        if key in self._paths:
-            return Match(_closest(self._paths[key], reference))
-        shorter = ("/".join(parts[first:]) for first in range(1, len(parts)))
-        scans = self._tails.get(key) or next((self._paths[tail] for tail in shorter if tail in self._paths), [])
+        return Match([self._renamed[reference]]) if reference in self._renamed else self._by_stem.find(reference)
+
+
+class _PathIndex:
+    """Two paths match if one ends with the other, once `core` has been applied to both stems."""
+
+    def __init__(self, scans: list[Scan], core: Callable[[str], str]) -> None:
+        self._core = core
+        self._paths: dict[str, list[Scan]] = defaultdict(list)
+        self._tails: dict[str, list[Scan]] = defaultdict(list)
+        for scan in scans:
+            for position, tail in enumerate(self._endings(scan.image)):
+                (self._tails if position else self._paths)[tail].append(scan)
+
+    def find(self, reference: str) -> Match:
+        whole, *tails = self._endings(reference)
+        if whole in self._paths:
+            return Match(_closest(self._paths[whole], reference)) if whole else Match([])
+        scans = self._tails.get(whole) or next((self._paths[tail] for tail in tails if tail in self._paths), [])
         return Match(_closest(scans, reference), loose=True)
 
+    def _endings(self, path: str) -> list[str]:
+        """The path, then the path without its first folder, and so on."""
+        *folders, stem = fold(scan_stem(path)).replace("\\", "/").split("/")[-_DEEPEST:]
+        stem = self._core(stem)
+        # Excel drops the leading zeros of a name such as 007.
+        stem = (stem.lstrip("0") or "0") if stem.isdigit() else stem
+        parts = [*filter(_without_roles, folders), stem]
+        endings = ["/".join(parts[first:]) for first in range(len(parts))]
+        return endings if stem or len(parts) == 1 else endings[:-1]
 
-def _is_role(word: str) -> bool:
-    return is_word(word, TRACING_WORDS) or is_word(word, IMAGE_WORDS)
 
-
-def _key(path: str) -> list[str]:
-    *folders, stem = fold(path).replace("\\", "/").split("/")[-64:]
-    # Excel drops the leading zeros of a name such as 007.
-    stem = stem.lstrip("0") or "0" if stem.isdigit() else stem
-    return [folder for folder in folders if without_roles(folder)] + [stem]
+def _without_roles(name: str) -> str:
+    return "_".join(word for word in words(name) if not is_word(word, _ROLE_WORDS))
 
 
 def _closest(scans: list[Scan], reference: str) -> list[Scan]:
