@@ -14,6 +14,12 @@ MAX_BYTES = 100_000
 MAX_NESTING = 20
 MAX_VALUES = 20_000  # with every alias expanded
 
+_HINTS = {
+    "'\\t'": "Indent with spaces, not tabs.",
+    "\N{NO-BREAK SPACE}": "There is a non-breaking space near it; type a plain one.",
+    "escape": "Write a Windows path without double quotes.",
+}
+
 
 def read_yaml(path: Path) -> Any:
     """Null, `~`, an empty value and an empty file are None."""
@@ -29,10 +35,8 @@ def read_yaml(path: Path) -> Any:
         raise UsageError(f"{path}: values are nested more than {MAX_NESTING} deep") from None
     except yaml.MarkedYAMLError as error:
         where = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = " (indent with spaces, not tabs)" if "'\\t'" in str(error.problem) else ""
-        if "escape" in str(error.problem):
-            hint = " (write a Windows path without double quotes)"
-        raise UsageError(f"{path}{where}: not valid YAML: {error.problem}{hint}") from None
+        hints = [hint for sign, hint in _HINTS.items() if sign in str(error)]
+        raise UsageError(" ".join([f"{path}{where}: not valid YAML: {error.problem}.", *hints])) from None
     except yaml.YAMLError as error:
         raise UsageError(f"{path}: not UTF-8 text ({str(error).splitlines()[0]}). Save it as UTF-8.") from None
     return None if root is None else _Reader(path).plain(root, 0)

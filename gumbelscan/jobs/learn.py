@@ -32,8 +32,8 @@ class LearnSummary:
 
 def learn(
     settings: Settings,
-    contours: Path,
-    output: Path,
+    contours: str | Path,
+    output: str | Path,
     shape: Shape = "region",
     seed: int = 0,
     show_progress: bool = False,
@@ -42,6 +42,7 @@ def learn(
     from gumbelscan.contours.learn import learn_model
     from gumbelscan.io.models import model_bytes, read_model
 
+    output = Path(output)
     if output.exists():
         try:
             read_model(output)
@@ -52,7 +53,7 @@ def learn(
 
     inputs = list_scans(settings.input)
     with LocalPool(settings.jobs, settings.timeout) as pool:
-        traced = traced_frames(inputs, contours, pool)
+        traced = traced_frames(inputs, Path(contours), pool)
         outcomes = {task.name: outcome for task, outcome in pool.map(partial(_example, settings, shape), traced.frames)}
     examples, failures = [], [(source.image, why) for source, why in traced.unreadable]
     for task in traced.frames:

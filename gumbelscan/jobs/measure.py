@@ -26,14 +26,16 @@ class MeasureSummary:
     pairing: Pairing
 
 
-def measure(settings: Settings, contours: Path, shape: Shape = "region", show_progress: bool = False) -> MeasureSummary:
+def measure(
+    settings: Settings, contours: str | Path, shape: Shape = "region", show_progress: bool = False
+) -> MeasureSummary:
     """Write measurements.csv with a row for each traced frame, and overlays."""
     if settings.output is None:
         raise UsageError("Say where the results go: give -o OUT, or `output:` in the config.")
     inputs = list_scans(settings.input, settings.output)
     spacings = given_spacings(settings, inputs)
     with LocalPool(settings.jobs, settings.timeout) as pool:
-        traced = traced_frames(inputs, contours, pool)
+        traced = traced_frames(inputs, Path(contours), pool)
         with OutputFolder(settings.output, "measure") as folder:
             if folder.written("run.yaml"):
                 raise UsageError(
