@@ -8,7 +8,7 @@ import numpy as np
 from gumbelscan.detectors.rays import Grid, Rays
 
 # Gaussian sigmas, as (samples along a scan, scans across).
-ECHO_BLUR = (0.7, 0.4)
+ECHO_BLUR = (0.5, 0.5)
 FLANK_BLUR = (2.0, 1.5)
 NEAR_FLANK, FAR_FLANK = 5, 14
 """Samples from an echo to the tissue that it is compared with."""

@@ -21,8 +21,8 @@ WALL_DEGREES = 30
 
 
 def echo_centres(paths: Paths, echoes: Echoes) -> Floats:
-    """The depth of each crossing, smoothed over a span that stays symmetric, so a slope does not bend the ends."""
-    return paths.smooth(echoes.centre, np.minimum(np.minimum(*paths.room), CENTRE_RADIUS))
+    """The depth of each crossing, steadied by its neighbours."""
+    return paths.smooth_depths(echoes.centre, CENTRE_RADIUS)
 
 
 def outer_faces(rays: Rays, paths: Paths, centre: Floats, spread: Floats) -> Floats:

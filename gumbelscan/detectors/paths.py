@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from gumbelscan.compiled import kernel
 from gumbelscan.detectors.rays import SCAN_PITCH, Floats, Grid
+from gumbelscan.mixture import lanes
 
 STEEPEST_DEGREES = 68
 SLOPES = 25
@@ -25,14 +26,17 @@ SLOPE_POWER = 1.5
 
 # In the unit of the gain, which is under 1 for each scan.
 STEP_COST = 0.35
-BEND_COST = 0.7
+BEND_COST = 1.0
 LEAST_SCORE = 4.0
 
 # In samples along a scan.
-PATH_CLEARANCE = 4
+PATH_CLEARANCE = 5
 EDGE_CLEARANCE = 3
 
-ROUNDS = 6
+LEAST_SCANS = 6
+"""Anything shorter is a speck."""
+
+ROUNDS = 4
 ROUND_SHARE = 0.4
 """A round takes the paths with this share of its best score. Weaker ones wait, since strong paths attract them."""
 
@@ -78,22 +82,25 @@ class Paths:
         running, here = np.concatenate([[0], values.cumsum(dtype=np.float64)]), np.arange(len(values))
         return np.asarray((running[here + after + 1] - running[here - before]) / (before + after + 1))
 
+    def smooth_depths(self, depths: NDArray[Any], radius: int) -> Floats:
+        """Like `smooth`, over a span that stays symmetric, so that the ends of a sloping path are not bent."""
+        return self.smooth(depths, np.minimum(np.minimum(*self.room), radius))
+
 
 def trace_paths(ridge: Grid, inside: NDArray[np.bool_]) -> Paths:
     """Paths along the ridges of (scans, depth) that keep clear of each other and of the window's edge."""
     scans, depth = ridge.shape
+    clear = cv2.erode(inside.view(np.uint8), np.ones((1, 2 * EDGE_CLEARANCE + 1), np.uint8), borderValue=0)
+    gain = np.full((scans, depth + -depth % lanes.WIDTH), _BLOCKED)
     # The gain saturates, so that one bright speck cannot pay for a long path.
-    gain = np.tanh(ridge) - STEP_COST
-    gain[cv2.erode(inside.view(np.uint8), np.ones((1, 2 * EDGE_CLEARANCE + 1), np.uint8), borderValue=0) == 0] = (
-        _BLOCKED
-    )
+    np.copyto(gain[:, :depth], np.tanh(ridge) - STEP_COST, where=clear > 0)
 
     angle = np.radians(np.linspace(-STEEPEST_DEGREES, STEEPEST_DEGREES, SLOPES))
     weight = (np.cos(angle) ** -SLOPE_POWER).astype(np.float32)
     # Whole steps that add up to each slope, as in Bresenham's line.
     steps = np.diff(np.rint(np.arange(scans + 1)[:, None] * np.tan(angle) * SCAN_PITCH), axis=0).astype(np.intp)
     # A border of zeros spares the kernels every test for the ends of scans, slopes and depths.
-    score = np.zeros((scans + 1, SLOPES + 2, depth + 2 * np.abs(steps).max()), np.float32)
+    score = np.zeros((scans + 1, SLOPES + 2, gain.shape[1] + 2 * np.abs(steps).max()), np.float32)
     best = np.empty_like(gain)
 
     found, depths = [], np.empty(scans, np.intp)
@@ -107,6 +114,7 @@ def trace_paths(ridge: Grid, inside: NDArray[np.bool_]) -> Paths:
             if _claim(score, steps, BEND_COST, PATH_CLEARANCE, last, y, gain, depths):
                 found.append(depths.copy())
     table = np.array(found, np.intp).reshape(-1, scans)
+    table = table[(table >= 0).sum(axis=1) >= LEAST_SCANS]
     path, scan = np.nonzero(table >= 0)
     return Paths(path, scan, table[path, scan])
 
@@ -122,22 +130,21 @@ def _ends(best: Grid) -> list[tuple[int, int]]:
 
 @kernel
 def _accumulate(gain: Grid, weight: Grid, steps: Whole, bend: float, score: Grid, best: Grid) -> None:
-    """Fill in `score`, and in `best` its maximum over slopes."""
+    """Fill in `score`, and in `best` its maximum over slopes. The depth is a whole number of vectors."""
     scans, depth = gain.shape
     border = (score.shape[2] - depth) // 2
-    cost, zero = np.float32(bend), np.float32(0)
     for scan in range(scans):
-        here, top = gain[scan], best[scan]
-        for y in range(depth):
-            top[y] = 0
+        before, after = score[scan], score[scan + 1]
+        for y in range(0, depth, lanes.WIDTH):
+            lanes.store(best, scan, y, 0)
         for slope in range(len(weight)):
-            back = border - steps[scan, slope]
-            less, same, more = score[scan, slope, back:], score[scan, slope + 1, back:], score[scan, slope + 2, back:]
-            out, factor = score[scan + 1, slope + 1, border:], weight[slope]
-            for y in range(depth):
-                value = max(max(max(less[y], more[y]) - cost, same[y]) + factor * here[y], zero)
-                out[y] = value
-                top[y] = max(top[y], value)
+            back, factor = border - steps[scan, slope], weight[slope]
+            for y in range(0, depth, lanes.WIDTH):
+                bent = lanes.larger(lanes.load(before, slope, back + y), lanes.load(before, slope + 2, back + y))
+                value = lanes.larger(bent - bend, lanes.load(before, slope + 1, back + y))
+                value = lanes.larger(value + factor * lanes.load(gain, scan, y), 0)
+                lanes.store(after, slope + 1, border + y, value)
+                lanes.store(best, scan, y, lanes.larger(lanes.load(best, scan, y), value))
 
 
 @kernel

@@ -11,32 +11,38 @@ from gumbelscan.detectors.contrast import Contrast
 from gumbelscan.detectors.paths import Paths
 from gumbelscan.detectors.rays import SCAN_PITCH, Floats, Grid, Rays
 
-PROMINENCE_MARK = 4.3
-SIGNIFICANCE_MARK = 5.4
+PROMINENCE_MARK = 5.3
+SIGNIFICANCE_MARK = 13.0
 
-LOCAL_RADIUS = 8
-LOCAL_POWER = 0.15
-"""The whole path decides; the ridge within `LOCAL_RADIUS` scans only dims the gaps that the path bridges."""
+FULL_SCANS = 128
+"""The scans of a square window. A path across the whole of a narrower one counts as this long."""
+VISIBLE_RIDGE = 0.5
+"""Ridges count in full from about here, so that an unbroken thin layer outranks a string of bright specks."""
+GAP_RADIUS, GAP_RIDGE = 3, 0.5
+"""The whole path decides, but for the gaps that it bridges: the mark fades where less than this is visible nearby."""
 
+COURSE_RADIUS = 6
 BESIDE = np.array([-20, -16, -12, -8, -4, 4, 8, 12, 16, 20])
-"""Where speckle is measured, in samples from the path."""
+"""Where speckle is measured, in samples from the path's course."""
 LEAST_DEVIATION = 0.03
 
 
 def prominence(rays: Rays, contrast: Contrast, paths: Paths) -> Floats:
-    """At each crossing: high on a long, bright path with a clear ridge, in an image with little texture."""
-    clear = np.tanh(contrast.ridge[paths.scan, paths.depth])
-    whole = np.maximum(paths.mean(clear), 0.01)
-    local = np.maximum(paths.smooth(clear, LOCAL_RADIUS), 0.01) / whole[paths.path]
+    """At each crossing: high on a long, bright path with an unbroken ridge, in an image with little texture."""
+    visible = np.tanh(contrast.ridge[paths.scan, paths.depth] / VISIBLE_RIDGE)
+    whole = np.maximum(paths.mean(visible), 0)
     brightness = paths.mean(contrast.intensity[paths.scan, paths.depth]) / contrast.white
-    mark = whole * np.cbrt(_arc_lengths(rays, paths) * brightness / contrast.speckle) / PROMINENCE_MARK
-    return np.asarray(mark[paths.path] * local**LOCAL_POWER)
+    length = _arc_lengths(rays, paths) * max(FULL_SCANS / len(rays.scans), 1)
+    mark = whole * np.cbrt(length * brightness / contrast.speckle) / PROMINENCE_MARK
+    return np.asarray(mark[paths.path] * np.clip(paths.smooth(visible, GAP_RADIUS) / GAP_RIDGE, 0, 1))
 
 
 def significance(ridge: Grid, inside: NDArray[np.bool_], paths: Paths) -> Floats:
-    """At each crossing: its path's mean ridge against the best that a search finds in speckle like that beside it."""
-    wanted = paths.depth[:, None] + BESIDE
-    at = paths.scan[:, None], wanted.clip(0, ridge.shape[1] - 1)
+    """At each crossing: the mean ridge along its path's course, against the standard error that speckle gives it."""
+    deepest = ridge.shape[1] - 1
+    course = np.rint(_course(paths)).astype(np.intp).clip(0, deepest)
+    wanted = course[:, None] + BESIDE
+    at = paths.scan[:, None], wanted.clip(0, deepest)
     valid = inside[at] & (at[1] == wanted)
     strip, counts = ridge[at] * valid, paths.total(valid)
     # Taking off the mean at each offset removes layers that run beside the path, and leaves the speckle.
@@ -44,13 +50,12 @@ def significance(ridge: Grid, inside: NDArray[np.bool_], paths: Paths) -> Floats
     change = np.diff(speckle, axis=0, prepend=speckle[:1])
     change[paths.starts] = 0
     deviation, roughness = (
-        np.sqrt(paths.total(values**2).sum(axis=1) / np.maximum(counts.sum(axis=1), 1)) + LEAST_DEVIATION
+        paths.total(np.abs(values)).sum(axis=1) / np.maximum(counts.sum(axis=1), 1) + LEAST_DEVIATION
         for values in (speckle, change)
     )
     # By Rice's formula, this is in proportion to the number of speckle grains along the path.
     grains = paths.lengths * roughness / deviation
-    # Independent grains would give a square root, but a longer path also had more routes to choose from.
-    mark = paths.mean(ridge[paths.scan, paths.depth]) / deviation * np.cbrt(grains) / SIGNIFICANCE_MARK
+    mark = paths.mean(ridge[paths.scan, course]) / deviation * np.sqrt(grains) / SIGNIFICANCE_MARK
     return np.asarray(np.maximum(mark, 0)[paths.path])
 
 
@@ -58,9 +63,18 @@ def to_strength(mark: Floats) -> Floats:
     return mark**2 / (1 + mark**2)
 
 
+def _course(paths: Paths) -> Floats:
+    """The depths without their swerves. A path through speckle owes its ridge to those, and a boundary does not."""
+    course = np.zeros(len(paths.depth))
+    # The second pass gives back what the first took off an arc.
+    for _ in range(2):
+        course += paths.smooth_depths(paths.smooth_depths(paths.depth - course, COURSE_RADIUS), COURSE_RADIUS)
+    return course
+
+
 def _arc_lengths(rays: Rays, paths: Paths) -> Floats:
     """Each path's length in the image, in scan pitches. A count of rays would favour the near field of a fan."""
-    x, y = rays.to_image(paths.scan, paths.smooth(paths.depth, 2))
+    x, y = rays.to_image(paths.scan, paths.smooth_depths(paths.depth, 2))
     step = np.hypot(np.diff(x, prepend=0), np.diff(y, prepend=0)) / (rays.sample_px * SCAN_PITCH)
     step[paths.starts] = 1
     return paths.total(step)
