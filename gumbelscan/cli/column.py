@@ -33,6 +33,7 @@ def command(image: Path, x: int | None, output: Path, frame: int, config: Path |
 
     drawn = column(image, x, output, make_settings(config, **options), frame)
 
-    rows = [[f"{mode:.1f}", f"{spread:.1f}", f"{weight:.3f}"] for mode, spread, weight in drawn.components]
+    components = zip(drawn.modes, drawn.spreads_px, drawn.weights, strict=True)
+    rows = [[f"{mode:.1f}", f"{spread:.1f}", f"{weight:.3f}"] for mode, spread, weight in components]
     table = Table(f"Components of column {drawn.x}", ["Mode (row)", "Spread px", "Weight"], rows, labels=0)
     click.echo(f"{as_terminal([table])}\n\nFigure: {output}")

@@ -14,8 +14,7 @@ from gumbelscan.geometry import Shape
 @shape_option
 @click.option(
     "--tolerance",
-    type=click.FloatRange(0, min_open=True),
-    metavar="PIXELS",
+    metavar="PIXELS|N%",
     help="How near a point must be to the tracing to count.  [default: 0.75% of the image diagonal]",
 )
 @click.option(
@@ -28,7 +27,7 @@ from gumbelscan.geometry import Shape
     "--overlays/--no-overlays", default=None, help="Draw the tracing in green on each scan.  [default: as the run did]"
 )
 @setting_options("jobs")
-def command(out: Path, contours: Path | None, shape: Shape, tolerance: float | None, jobs: Any, **options: Any) -> None:
+def command(out: Path, contours: Path | None, shape: Shape, tolerance: str | None, jobs: Any, **options: Any) -> None:
     """Score the run in OUT against tracings, reference values or both. The results go to OUT/evaluation.
 
     \b
@@ -39,11 +38,13 @@ def command(out: Path, contours: Path | None, shape: Shape, tolerance: float | N
     """
     from gumbelscan.io.config import make_settings
     from gumbelscan.jobs.evaluate import evaluate
+    from gumbelscan.metrics.points import Tolerance
     from gumbelscan.report.scores import score_tables
     from gumbelscan.report.tables import as_terminal
 
     jobs = make_settings(jobs=jobs).jobs
-    result = evaluate(out, contours, shape, tolerance_px=tolerance, jobs=jobs, show_progress=True, **options)
+    options |= {} if tolerance is None else {"tolerance": Tolerance.parse(tolerance)}
+    result = evaluate(out, contours, shape, jobs=jobs, show_progress=True, **options)
 
     click.echo(f"{as_terminal(score_tables(result.summary))}\n\nResults: {result.output}")
     if result.pairing:

@@ -13,7 +13,8 @@ from gumbelscan.cli.options import EXISTING, setting_options
 def command(out: Path, images: Path | None, jobs: str | None) -> None:
     """Write a page for reviewing the run in OUT, with its scores if it has been evaluated.
 
-    The folder OUT/report works offline and can be sent on by itself. Its pictures show the scan window only.
+    The folder OUT/report works offline and can be sent on by itself. Its pictures show the scan window only, but
+    file names and any text inside that window stay, so look it over first.
 
     \b
     Example:

@@ -24,7 +24,7 @@ from gumbelscan.jobs.evaluate_worker import Scored, Scoring, score_frame
 from gumbelscan.jobs.finished_run import EVALUATION, finished_run, scans_folder
 from gumbelscan.metrics.averages import average
 from gumbelscan.metrics.contours import ContourScores
-from gumbelscan.metrics.points import STRENGTHS, f_score
+from gumbelscan.metrics.points import DEFAULT_TOLERANCE, STRENGTHS, Tolerance, f_score
 from gumbelscan.report.charts import precision_recall
 from gumbelscan.report.scores import score_tables
 from gumbelscan.report.tables import as_csv, as_markdown
@@ -49,7 +49,7 @@ def evaluate(
     contours: Path | None = None,
     shape: Shape = "region",
     *,
-    tolerance_px: float | None = None,
+    tolerance: Tolerance = DEFAULT_TOLERANCE,
     reference: Path | None = None,
     overlays: bool | None = None,
     jobs: int | None = None,
@@ -64,19 +64,20 @@ def evaluate(
             pool.start(len(run.frames), score_frame.__module__)
             result.pairing = _pair(run, contours)
         references = reference_pairs(run, reference) if reference else References([], [])
-        folder.require_own(name for name in folder.written(f"{EVALUATION}/") if not name.endswith(".png"))
-        folder.remove(f"{EVALUATION}/summary")
+        folder.require_own(folder.written(f"{EVALUATION}/"))
+        folder.remove(f"{EVALUATION}/summary")  # first, so that half an evaluation never passes for a whole one
         folder.remove(f"{EVALUATION}/")
 
         files: dict[str, bytes] = {}
         pairs: list[Pair] = []
         if result.pairing:
             drawing = run.settings.overlays if overlays is None else overlays
-            job = Scoring(output, scans_folder(run), run.settings, shape, tolerance_px, drawing)
+            job = Scoring(output, scans_folder(run), run.settings, shape, tolerance, drawing)
             scored = _score(job, run, result.pairing, pool, folder, result, show_progress)
-            result.summary |= {"shape": shape, "tolerance_px": tolerance_px}
+            result.summary |= {"shape": shape, "tolerance": str(tolerance)}
             result.summary |= _unmatched(result.pairing, result.failures, len(scored), files)
             result.summary |= _point_scores(scored, files)
+            files |= _strength_curve(scored, run.settings.min_strength if run.settings.method == "gumbel" else 0)
             if run.settings.model:
                 result.summary |= _contour_scores(scored, files)
             pairs = [pair for frame, each in scored for pair in tracing_pairs(run, frame, each.traced_values)]
@@ -145,20 +146,26 @@ def _point_scores(scored: list[tuple[FrameResult, Scored]], files: dict[str, byt
     ]
     files["points.csv"] = as_csv(rows)
     files["tracings.jsonl"] = "".join(f"[{json.dumps(f.name)},{each.tracing_json}]\n" for f, each in scored).encode()
-
-    precision, recall = np.stack([each.by_strength for _, each in scored], axis=1)
-    curve = {
-        "min_strength": STRENGTHS,
-        "precision": np.array([average(column).mean for column in precision.T]),
-        "recall": recall.mean(axis=0),
-        "f": f_score(precision, recall).mean(axis=0),
-    }
-    files["precision-recall.csv"] = csv_bytes(list(curve), np.column_stack(list(curve.values())).round(4).tolist())
-    files["precision-recall.svg"] = precision_recall(*curve.values())
     return {
         "images": len(rows),
         "misses": sum(row["status"] != "ok" for row in rows),
         "points": {key: average([figures[key] for figures in scores])._asdict() for key in scores[0]},
+    }
+
+
+def _strength_curve(scored: list[tuple[FrameResult, Scored]], least: float) -> dict[str, bytes]:
+    """It starts at the `least` strength that the run kept, since nothing is known of weaker points."""
+    first = np.count_nonzero(least >= STRENGTHS) - 1
+    precision, recall = np.stack([each.by_strength[:, first:] for _, each in scored], axis=1)
+    curve = {
+        "min_strength": np.maximum(STRENGTHS[first:], least),
+        "precision": np.array([average(column).mean for column in precision.T]),
+        "recall": recall.mean(axis=0),
+        "f": f_score(precision, recall).mean(axis=0),
+    }
+    return {
+        "precision-recall.csv": csv_bytes(list(curve), np.column_stack(list(curve.values())).round(4).tolist()),
+        "precision-recall.svg": precision_recall(*curve.values()),
     }
 
 

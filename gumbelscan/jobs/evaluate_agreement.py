@@ -40,9 +40,9 @@ class References(NamedTuple):
 
 def tracing_pairs(run: Run, frame: FrameResult, traced_values: dict[str, float]) -> Iterable[Pair]:
     for column in run.measurements:
-        if column in traced_values:
-            measured = frame.values.get(column, nan)
-            yield Pair(column, "tracing", frame.name, frame.flagged, measured, round(traced_values[column], 3))
+        if column in traced_values or frame.failure is not None:
+            measured, traced = frame.values.get(column, nan), round(traced_values.get(column, nan), 3)
+            yield Pair(column, "tracing", frame.name, frame.flagged, measured, traced)
 
 
 def reference_pairs(run: Run, path: Path) -> References:

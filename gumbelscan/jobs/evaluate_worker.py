@@ -17,7 +17,7 @@ from gumbelscan.io.frames import read_frames
 from gumbelscan.io.results import FrameResult, read_contours, read_points
 from gumbelscan.io.tracings import Tracing
 from gumbelscan.metrics.contours import ContourScores, pair_contours, score_contour
-from gumbelscan.metrics.points import STRENGTHS, PointScores, TracedPixels, score_by_strength, score_points
+from gumbelscan.metrics.points import STRENGTHS, PointScores, Tolerance, TracedPixels, score_by_strength, score_points
 from gumbelscan.report.overlay import add_tracing, draw, encode
 from gumbelscan.report.pictures import polyline
 from gumbelscan.settings import Settings
@@ -31,7 +31,7 @@ class Scoring:
     scans: Path
     settings: Settings
     shape: Shape
-    tolerance_px: float | None
+    tolerance: Tolerance
     overlays: bool
 
 
@@ -55,7 +55,7 @@ def score_frame(job: Scoring, task: tuple[FrameResult, Tracing]) -> tuple[Scored
     """The scores, and the overlay if one is wanted and can be had. A tracing that cannot be used is an error."""
     frame, source = task
     tracing = source.load(frame.size, job.shape)
-    traced = TracedPixels(tracing, frame.size, job.tolerance_px)
+    traced = TracedPixels(tracing, frame.size, job.tolerance)
     problem = None
     try:
         xy, strength = read_points(job.folder, frame.name)

@@ -16,12 +16,12 @@ from gumbelscan.io.tracings import Pairing
 from gumbelscan.jobs.scans import cause, list_scans
 from gumbelscan.jobs.traced import Traced, traced_frames
 from gumbelscan.metrics.points import PointScores
+from gumbelscan.report.figures import FittedColumn
 from gumbelscan.report.paper_table import method_records, paper_tables
 from gumbelscan.report.tables import Table, as_csv, as_latex, as_markdown
 from gumbelscan.settings import Settings
 
-_FIGURES = {4: "figure4.png", 5: "figure5.png"}
-_FILES = ("table.csv", "table.md", "table.tex", "table-images.csv", "table.yaml", *_FIGURES.values())
+_FILES = ("table.csv", "table.md", "table.tex", "table-images.csv", "table.yaml", "figure4.png", "figure5.png")
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,8 @@ def table(settings: Settings, contours: Path, shape: Shape = "region", show_prog
     inputs = list_scans(settings.input, settings.output)
     with LocalPool(settings.jobs, settings.timeout) as pool:
         pool.start(len(inputs), "gumbelscan.jobs.table_worker")
+        from gumbelscan.report.column_plot import column_figure  # imported while the workers start
+
         traced = traced_frames(inputs, contours, pool)
         with OutputFolder(settings.output, "table") as folder, progress_bar(len(traced.frames), show_progress) as bar:
             folder.require_own(_FILES)
@@ -60,11 +62,11 @@ def table(settings: Settings, contours: Path, shape: Shape = "region", show_prog
             notes = [f"Figures 4 and 5 show {case.name}, the median case by the paper's mean distance."]
             notes += [f"Left out, because the scan or its tracing cannot be used: {len(failures):,}."] * bool(failures)
             tables, files = _tables(scored, notes)
-            for number, figure in pool.map(partial(_draw, settings, shape, case), _FIGURES):
-                if isinstance(figure, Failure):
-                    failures.append((_FIGURES[number], figure.message))
+            for _, drawn in pool.map(partial(_figures, settings, shape), [case]):
+                if isinstance(drawn, Failure):
+                    failures.append(("Figures 4 and 5", drawn.message))
                 else:
-                    files[_FIGURES[number]] = figure
+                    files |= {"figure4.png": column_figure(case.name, drawn[0]), "figure5.png": drawn[1]}
             folder.delete(_FILES)
             for name, data in (files | {"table.yaml": record_yaml(settings, None)}).items():
                 folder.write(name, data)
@@ -103,7 +105,7 @@ def _score(settings: Settings, shape: Shape, task: Traced) -> dict[str, PointSco
     return score_methods(settings, shape, task)
 
 
-def _draw(settings: Settings, shape: Shape, task: Traced, number: int) -> bytes:
-    from gumbelscan.jobs.table_worker import draw_figure
+def _figures(settings: Settings, shape: Shape, task: Traced) -> tuple[FittedColumn, bytes]:
+    from gumbelscan.jobs.table_worker import figures
 
-    return draw_figure(settings, shape, task, number)
+    return figures(settings, shape, task)

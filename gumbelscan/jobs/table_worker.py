@@ -8,11 +8,11 @@ from gumbelscan.detectors.baselines import gradient_points, intensity_points, ra
 from gumbelscan.detectors.gumbel import gumbel_points
 from gumbelscan.detectors.paper import paper_points
 from gumbelscan.geometry import Shape
-from gumbelscan.jobs.column import draw_column
+from gumbelscan.jobs.column import fit_column
 from gumbelscan.jobs.traced import Traced
 from gumbelscan.metrics.pixels import XY
 from gumbelscan.metrics.points import PointScores, TracedPixels, score_points
-from gumbelscan.report.figures import panels_png
+from gumbelscan.report.figures import FittedColumn, panels_png
 from gumbelscan.settings import Settings
 from gumbelscan.upright import Upright, prepare
 
@@ -38,15 +38,15 @@ def score_methods(settings: Settings, shape: Shape, task: Traced) -> dict[str, P
     return {method: score_points(traced, xy) for method, xy in found.items()}
 
 
-def draw_figure(settings: Settings, shape: Shape, task: Traced, number: int) -> bytes:
-    """Figure 4 shows the column at the middle of the tracing."""
+def figures(settings: Settings, shape: Shape, task: Traced) -> tuple[FittedColumn, bytes]:
+    """The column at the middle of the tracing, for Figure 4, and Figure 5 as a PNG file."""
     frame, tracing = task.load(shape)
     scan = prepare(frame, settings)
-    if number == 5:
-        return panels_png(frame.pixels, tracing, {_CAPTIONS[name]: xy for name, xy in _papers_methods(scan).items()})
-    x = np.concatenate([contour.xy[:, 0] for contour in tracing])
-    box = scan.flip.box(scan.window.box)
-    return draw_column(task.name, scan, int(np.clip((x.min() + x.max()) / 2, box.x, box.x + box.width - 1))).figure
+    window = scan.flip.window(scan.window)
+    traced_x = np.concatenate([contour.xy[:, 0] for contour in tracing])
+    x = np.clip((traced_x.min() + traced_x.max()) / 2, window.box.x, window.box.x + window.box.width - 1)
+    points_xy = {_CAPTIONS[method]: xy for method, xy in _papers_methods(scan).items()}
+    return fit_column(scan, int(x)), panels_png(frame.pixels, window, tracing, points_xy)
 
 
 def _papers_methods(scan: Upright) -> dict[str, XY]:

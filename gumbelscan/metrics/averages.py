@@ -32,8 +32,10 @@ def average(values: ArrayLike) -> Average:
 
 def paired_interval(baseline: NDArray[np.float64], other: NDArray[np.float64]) -> Interval:
     """The mean of `other - baseline` over the same images, with Student's 95% interval."""
+    mean, sd, _, n = average(other - baseline)
+    if n < 2:
+        return Interval(mean, nan, nan)
     from scipy.special import stdtrit  # slow to import, and `evaluate` does without it
 
-    mean, sd, _, n = average(other - baseline)
-    reach = float(stdtrit(n - 1, 0.975)) * sd / n**0.5 if n > 1 else nan
+    reach = float(stdtrit(n - 1, 0.975)) * sd / n**0.5
     return Interval(mean, mean - reach, mean + reach)

@@ -46,7 +46,10 @@ def score_contour(traced: Contour, found: Contour | None, size: tuple[int, int])
     back_px, _ = nearest(found_xy, traced_xy)
     if not traced.closed:
         # A layer is seldom traced from edge to edge, and beyond the ends of its tracing there is no truth.
-        back_px = back_px[(found_xy[:, 0] >= traced_xy[:, 0].min()) & (found_xy[:, 0] <= traced_xy[:, 0].max())]
+        axis = np.ptp(traced_xy, axis=0).argmax()
+        back_px = back_px[
+            (found_xy[:, axis] >= traced_xy[:, axis].min()) & (found_xy[:, axis] <= traced_xy[:, axis].max())
+        ]
     pooled_px = np.concatenate([outward_px, back_px])
     return ContourScores(float(pooled_px.mean()), float(np.percentile(pooled_px, 95)), dice)
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.geometry import Contour, fill
+from gumbelscan.geometry import Box, Contour, fill
 
 XY = NDArray[np.float64]
 """(points, 2) of x and y."""
@@ -19,7 +19,7 @@ def nearest(source: XY, target: XY) -> tuple[NDArray[np.float64], NDArray[np.int
     # OpenCV's tree is exact, twice as quick as SciPy's, and costs no further import.
     tree = cv2.flann.Index(np.ascontiguousarray(target, np.float32), _EXACT_KD_TREE)  # type: ignore[arg-type]
     index = tree.knnSearch(np.ascontiguousarray(source, np.float32), 1, params={"checks": -1})[0][:, 0].astype(np.intp)
-    step = source - target[index]
+    step = source - target.take(index, axis=0)
     return np.sqrt(step[:, 0] ** 2 + step[:, 1] ** 2), index
 
 
@@ -38,7 +38,12 @@ def pixel_chains(contour: Contour, size: tuple[int, int]) -> list[XY]:
 
 def border_chains(region: NDArray[np.bool_]) -> list[XY]:
     """The pixels of a region that have a side on its outside."""
-    borders, _ = cv2.findContours(region.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)
+    box = Box(*cv2.boundingRect(region.view(np.uint8)))
+    if not box.width:
+        return []
+    borders, _ = cv2.findContours(
+        region[box.slices].view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE, offset=box[:2]
+    )
     chains = []
     for border in borders:
         xy = border.reshape(-1, 2)

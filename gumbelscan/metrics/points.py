@@ -11,24 +11,53 @@ that are merely spread out, so precision, recall and F at a tolerance stand besi
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import nan
+from math import hypot, nan
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.errors import InputError
+from gumbelscan.errors import InputError, UsageError
 from gumbelscan.geometry import Contour
 from gumbelscan.metrics.pixels import XY, nearest, pixel_chains
-
-TOLERANCE_OF_DIAGONAL = 0.0075
-"""The default tolerance, as in the Berkeley segmentation benchmark."""
 
 STRENGTHS = np.arange(20) / 20
 """The least strengths at which `score_by_strength` scores."""
 
 _CELL_PX = 4
 _TANGENT_REACH_PX = 4
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """Pixels, or with `percent` a percentage of the image's diagonal."""
+
+    amount: float
+    percent: bool = False
+
+    @classmethod
+    def parse(cls, text: str) -> "Tolerance":
+        """From text such as 5 or 1%."""
+        try:
+            amount = float(text.removesuffix("%").removesuffix("px"))
+        except ValueError:
+            amount = nan
+        # The lower limit also stops a share of the diagonal, such as 0.0075, from being taken for pixels.
+        if not 0.1 <= amount <= 10_000:
+            raise UsageError(
+                f"tolerance: `{text}` is not from 0.1 to 10000. Give pixels, as in 5, or a share, as in 1%."
+            )
+        return cls(amount, text.endswith("%"))
+
+    def px(self, size: tuple[int, int]) -> float:
+        return self.amount / 100 * hypot(*size) if self.percent else self.amount
+
+    def __str__(self) -> str:
+        return f"{self.amount:g}% of the image diagonal" if self.percent else f"{self.amount:g} px"
+
+
+DEFAULT_TOLERANCE = Tolerance(0.75, percent=True)
+"""As in the Berkeley segmentation benchmark."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +77,10 @@ class PointScores:
 class TracedPixels:
     """The pixels of one image's tracing, prepared once for any number of point sets."""
 
-    def __init__(self, tracing: Sequence[Contour], size: tuple[int, int], tolerance_px: float | None = None) -> None:
-        self.tolerance_px = TOLERANCE_OF_DIAGONAL * float(np.hypot(*size)) if tolerance_px is None else tolerance_px
+    def __init__(
+        self, tracing: Sequence[Contour], size: tuple[int, int], tolerance: Tolerance = DEFAULT_TOLERANCE
+    ) -> None:
+        self.tolerance_px = tolerance.px(size)
         chains = [(chain, contour.closed) for contour in tracing for chain in pixel_chains(contour, size)]
         self.xy = np.vstack([np.empty((0, 2)), *(chain for chain, _ in chains)])
         if not len(self.xy):
@@ -58,9 +89,13 @@ class TracedPixels:
         self._first = np.repeat(np.cumsum(lengths) - lengths, lengths)
         self._length = np.repeat(lengths, lengths)
         self._closed = np.repeat(np.array([closed for _, closed in chains], bool), lengths)
+        ahead, behind = (self.xy[self._walk(np.arange(len(self)), side * _TANGENT_REACH_PX)] for side in (1, -1))
+        tangent = ahead - behind
+        steep = np.abs(tangent[:, 1]) > np.abs(tangent[:, 0])
+        self._heading = np.sign(tangent) * np.column_stack([~steep, steep])
 
         free = np.ones((size[0] // _CELL_PX + 1, size[1] // _CELL_PX + 1), np.uint8)
-        free[_cells(self.xy, free.shape)] = 0
+        free.put(_cells(self.xy, free.shape), 0)
         cells_away = cv2.distanceTransform(free, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
         # Two places are at most a cell's diagonal closer together than the centres of their cells.
         self._least_gap_px = (cells_away - 1.5) * _CELL_PX
@@ -70,18 +105,14 @@ class TracedPixels:
 
     def least_gap_px(self, xy: XY) -> NDArray[np.floating]:
         """A quick lower bound on each point's distance from the tracing, to keep far points out of the searches."""
-        return self._least_gap_px[_cells(xy, self._least_gap_px.shape)]
+        return self._least_gap_px.take(_cells(xy, self._least_gap_px.shape))
 
     def claims(self, xy: XY) -> NDArray[np.intp]:
         """The traced pixel that each point claims, or -1 for a point beyond the tolerance."""
         gap_px, pixel = nearest(xy, self.xy)
-        everywhere = np.arange(len(self))
-        ahead, behind = (self.xy[self._walk(everywhere, side * _TANGENT_REACH_PX)] for side in (1, -1))
-        tangent = ahead - behind
-        axis = np.abs(tangent).argmax(axis=1)[pixel]
         # A chain moves one pixel along its main axis at each step, so an offset on that axis is a number of steps.
-        offset = np.floor(xy[np.arange(len(xy)), axis] - self.xy[pixel, axis] + 0.5)
-        steps = (offset * np.sign(tangent[pixel, axis])).astype(np.intp)
+        offset = (xy - self.xy.take(pixel, axis=0)) * self._heading.take(pixel, axis=0)
+        steps = np.floor(offset[:, 0] + offset[:, 1] + 0.5).astype(np.intp)
         return np.where(gap_px <= self.tolerance_px, self._walk(pixel, steps), -1)
 
     def _walk(self, pixel: NDArray[np.intp], steps: NDArray[np.intp] | int) -> NDArray[np.intp]:
@@ -96,15 +127,15 @@ def score_points(traced: TracedPixels, xy: XY) -> PointScores:
         return PointScores()
     least_gap_px = traced.least_gap_px(xy)
     close = np.flatnonzero(least_gap_px <= traced.tolerance_px)
-    distance_px, owner = nearest(traced.xy, xy[close])
+    distance_px, owner = nearest(traced.xy, xy.take(close, axis=0))
     owner = close[owner] if len(close) else owner
     missed = distance_px > traced.tolerance_px
     if missed.any():
         wider = np.flatnonzero(least_gap_px <= distance_px.max())
-        distance_px[missed], index = nearest(traced.xy[missed], xy[wider])
+        distance_px[missed], index = nearest(traced.xy[missed], xy.take(wider, axis=0))
         owner[missed] = wider[index]
 
-    claims = traced.claims(xy[close])
+    claims = traced.claims(xy.take(close, axis=0))
     precision = np.count_nonzero(np.bincount(claims[claims >= 0])) / len(xy)
     recall = 1 - float(missed.mean())
     return PointScores(
@@ -126,7 +157,7 @@ def score_by_strength(traced: TracedPixels, xy: XY, strength: NDArray[np.float64
     """
     level = np.searchsorted(STRENGTHS, strength, side="right") - 1
     close = np.flatnonzero(traced.least_gap_px(xy) <= traced.tolerance_px)
-    claims = traced.claims(xy[close])
+    claims = traced.claims(xy.take(close, axis=0))
     hits, claims = close[claims >= 0], claims[claims >= 0]
 
     # The highest level at which each traced pixel still credits a point, and still has one within the tolerance.
@@ -151,6 +182,6 @@ def _count_from_each_level(level: NDArray[np.intp]) -> NDArray[np.intp]:
     return np.bincount(level[level >= 0], minlength=len(STRENGTHS))[::-1].cumsum()[::-1]
 
 
-def _cells(xy: XY, grid: tuple[int, ...]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+def _cells(xy: XY, grid: tuple[int, ...]) -> NDArray[np.intp]:
     column, row = (xy * (1 / _CELL_PX)).astype(np.intp).T
-    return np.clip(row, 0, grid[0] - 1), np.clip(column, 0, grid[1] - 1)
+    return np.ravel_multi_index((row, column), grid, mode="clip")

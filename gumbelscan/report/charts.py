@@ -16,7 +16,7 @@ _LABEL_GAP = 0.09
 def precision_recall(strength: Floats, precision: Floats, recall: Floats, f: Floats) -> bytes:
     """The curve that the least strength traces. Precision is NaN where no image has a point left."""
     best = int(np.argmax(f))
-    subtitle = f"Labels are least strengths. The best F is {f[best]:.3f}, at {strength[best]:.2f}"
+    subtitle = f"Least strength from {strength[0]:.2f} up. The best F is {f[best]:.3f}, at {strength[best]:.2f}"
     chart = Chart("Precision and recall over strength", subtitle, "Recall", "Precision", [0, 1], [0, 1])
     shown = np.flatnonzero(~np.isnan(precision))
     chart.line(recall, precision)

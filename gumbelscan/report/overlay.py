@@ -25,7 +25,7 @@ COLOURS = {
 }
 
 _GREYS = 128
-_INDEX = {layer: _GREYS + offset for offset, layer in enumerate(COLOURS)}
+INDEX = {"black": 0, "white": _GREYS - 1} | {layer: _GREYS + offset for offset, layer in enumerate(COLOURS)}
 PALETTE = np.vstack([np.linspace([0] * 3, [255] * 3, _GREYS).round(), list(COLOURS.values())]).astype(np.uint8)
 """The (red, green, blue) of each value that `draw` returns."""
 
@@ -90,20 +90,20 @@ def _line_width_px(canvas: Canvas) -> int:
 def _draw_points(canvas: Canvas, xy: NDArray[np.float64]) -> None:
     rows, columns = canvas.shape
     x, y = np.rint(xy).astype(np.intp).T
-    # Points are a little taller than lines, so that they still show where a line runs over them.
-    # A dense cloud keeps the smallest marks, or it would hide the scan.
-    width = _line_width_px(canvas)
-    height = width + 2 if len(xy) <= 6 * columns else width
+    # A few rows of points are taller than lines, so that they still show where a line runs over them.
+    # Scattered ones need some size to be seen, and a dense cloud must not hide the scan.
+    more_x, more_y = (0, 2) if len(xy) <= 5 * columns else (1, 1) if len(xy) <= 12 * columns else (0, 0)
+    width, height = _line_width_px(canvas) + more_x, _line_width_px(canvas) + more_y
     for dy in range(-(height // 2), height - height // 2):
         for dx in range(-(width // 2), width - width // 2):
-            canvas[np.clip(y + dy, 0, rows - 1), np.clip(x + dx, 0, columns - 1)] = _INDEX["points"]
+            canvas[np.clip(y + dy, 0, rows - 1), np.clip(x + dx, 0, columns - 1)] = INDEX["points"]
 
 
 def _draw_contours(canvas: Canvas, contours: Sequence[Contour], layer: str) -> None:
     for contour in contours:
         # OpenCV draws nothing for a lone vertex, so the last is given twice.
         vertices = np.rint(np.vstack([contour.xy, contour.xy[-1:]]) * 2**_FRACTION_BITS).astype(np.int32)
-        colour = (_INDEX[layer],)
+        colour = (INDEX[layer],)
         cv2.polylines(canvas, [vertices], contour.closed, colour, _line_width_px(canvas), cv2.LINE_8, _FRACTION_BITS)
 
 

@@ -59,7 +59,7 @@ def page_files(
 
     scored = list(dict.fromkeys(heading for each in scores.by_frame.values() for heading in each))
     columns = [*run.measurements, "Points", *scored]
-    cards = []
+    cards: list[dict[str, Any]] = []
     for i, (state, reason) in _doubtful_first(run.frames, scores):
         frame = run.frames[i]
         points = frame.points if frame.failure is None else None

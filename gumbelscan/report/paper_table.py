@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gumbelscan.metrics.averages import average, paired_interval
-from gumbelscan.metrics.points import PointScores
+from gumbelscan.metrics.points import DEFAULT_TOLERANCE, PointScores
 from gumbelscan.report.scores import POINT_FIGURES, tolerance_note
 from gumbelscan.report.tables import Table, number
 
@@ -58,7 +58,7 @@ def paper_tables(records: Sequence[Record], notes: Sequence[str]) -> list[Table]
     def header(keys: Sequence[str]) -> list[str]:
         return ["Method", *(POINT_FIGURES[key][0] for key in keys)]
 
-    notes = [tolerance_note(None), *notes]
+    notes = [tolerance_note(str(DEFAULT_TOLERANCE)), *notes]
     if empty := [f"{each['method']} {count}" for each in records if (count := each["images_without_points"])]:
         notes.append(f"Images without points count with F = 0, and have no distances: {', '.join(empty)}.")
     return [

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.geometry import Contour, fill
+from gumbelscan.geometry import Box, Contour, fill
 from gumbelscan.report.overlay import PALETTE, draw
 from gumbelscan.window import Window
 
@@ -32,10 +32,7 @@ def picture_files(
     `lines` holds the contours, the calipers and the tracing. `picture` is a grey scan, or else an overlay as
     (rows, columns, blue green red), which has its marks on it already.
     """
-    inside = np.logical_and.reduce([fill(each.outline, (picture.shape[0], picture.shape[1])) for each in windows])
-    left, top, width, height = cv2.boundingRect(inside.view(np.uint8)) if inside.any() else (0, 0, 1, 1)
-    crop = slice(top, top + height), slice(left, left + width)
-    scan = cv2.copyTo(picture[crop], inside[crop].view(np.uint8))
+    scan, (left, top, width, height), inside = cut_out(picture, windows)
 
     # Points outside go too: on burned-in text, they would spell it out.
     x, y = np.clip(np.rint(points_xy), 0, np.array(inside.shape[::-1]) - 1).astype(np.intp).T
@@ -56,6 +53,13 @@ def picture_files(
         f"thumbnails/{number}.jpg": cv2.imencode(".jpg", thumbnail, _JPEG)[1].tobytes(),
         f"marks/{number}.js": f"receiveMarks({number},{json.dumps(marks, separators=(',', ':'))});\n".encode(),
     }
+
+
+def cut_out(picture: NDArray[Any], windows: Sequence[Window]) -> tuple[NDArray[Any], Box, NDArray[np.bool_]]:
+    """What lies inside every one of `windows`, on black; the box that this was cut from; and the pixels kept."""
+    inside = np.logical_and.reduce([fill(each.outline, (picture.shape[0], picture.shape[1])) for each in windows])
+    box = Box(*cv2.boundingRect(inside.view(np.uint8))) if inside.any() else Box(0, 0, 1, 1)
+    return cv2.copyTo(picture[box.slices], inside[box.slices].view(np.uint8)), box, inside
 
 
 def polyline(contour: Contour) -> list[float]:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gumbelscan.metrics.points import TOLERANCE_OF_DIAGONAL
 from gumbelscan.report.tables import Table, number
 
 POINT_FIGURES = {
@@ -34,9 +33,8 @@ def score_tables(summary: Summary) -> list[Table]:
     return [table(summary) for key, table in parts.items() if summary.get(key)]
 
 
-def tolerance_note(tolerance_px: float | None) -> str:
-    tolerance = f"{TOLERANCE_OF_DIAGONAL:.2%} of the image diagonal" if tolerance_px is None else f"{tolerance_px:g} px"
-    return f"Distances run from each traced pixel to the nearest point. Precision, recall and F are at {tolerance}."
+def tolerance_note(tolerance: str) -> str:
+    return f"Distances run from each traced pixel to the nearest point. The tolerance for F is {tolerance}."
 
 
 def _points(summary: Summary) -> Table:
@@ -44,7 +42,7 @@ def _points(summary: Summary) -> Table:
         [label, *(number(summary["points"][key][kind], decimals) for key, (_, decimals) in POINT_FIGURES.items())]
         for kind, label in (("mean", "Mean"), ("sd", "SD"), ("median", "Median"))
     ]
-    notes = [tolerance_note(summary["tolerance_px"])]
+    notes = [tolerance_note(summary["tolerance"])]
     if summary["misses"]:
         notes.append(f"Failed or without points: {summary['misses']:,}. These count with F = 0, and have no distances.")
     if left_out := [f"{label}: {summary[key]:,}" for key, label in _LEFT_OUT.items() if summary[key]]:
@@ -62,8 +60,12 @@ def _contours(summary: Summary) -> Table:
         for each in summary["contours"]
     ]
     header = ["Contour", "Images", "n", "Not found", "Distance px", "HD95 px", "Dice"]
-    note = "Means over images; ok leaves out those graded check. Distance and HD95 pool both directions."
-    return Table("Contours against tracings", header, rows, [note], labels=2)
+    notes = ["Means over images; ok leaves out those graded check. Distance and HD95 pool both directions."]
+    if all(each["misses"] == each["n"] for each in summary["contours"]):
+        notes.append(
+            f"No traced contour was found. Did the model learn with --shape {summary['shape']}, as given here?"
+        )
+    return Table("Contours against tracings", header, rows, notes, labels=2)
 
 
 def _agreement(summary: Summary) -> Table:

@@ -65,12 +65,15 @@ class Chart:
         """A labelled line across the chart."""
         at = float(self._y(y))
         self._add("path", d=f"M{_LEFT} {at}H{_RIGHT}", stroke=INK, stroke_dasharray="5 4" if dashed else "none")
-        self._text(label, _RIGHT - 2, at - 4, text_anchor="end", fill=INK)
+        self._text(
+            label, _RIGHT - 2, at - 4, text_anchor="end", fill=INK, stroke="white", stroke_width=3, paint_order="stroke"
+        )
 
     def label(self, x: float, y: float, text: str) -> None:
         across = float(self._x(x))
         beside = (-7, "end") if across > _RIGHT - 40 else (7, "start")
-        self._text(text, across + beside[0], float(self._y(y)) - 5, text_anchor=beside[1])
+        down = float(self._y(y))
+        self._text(text, across + beside[0], down + (15 if down < _TOP + 30 else -5), text_anchor=beside[1])
 
     def key(self, text: str, colour: str) -> None:
         self._text(f"● {text}", _RIGHT, 39, text_anchor="end", fill=colour)

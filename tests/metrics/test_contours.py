@@ -1,4 +1,4 @@
-from dataclasses import astuple
+from dataclasses import astuple, replace
 from math import nan
 
 import numpy as np
@@ -37,8 +37,10 @@ def test_regions_score_as_in_medpy(seed):
     assert astuple(score_contour(traced, found, SIZE)) == pytest.approx(expected)
 
 
-def test_a_layer_is_judged_where_it_was_traced():
-    scores = score_contour(layer("a", 20, 30, 60), layer("a", 23), SIZE)
+@pytest.mark.parametrize("axes", [[0, 1], [1, 0]], ids=["level", "upright"])
+def test_a_layer_is_judged_where_it_was_traced(axes):
+    traced, found = (replace(each, xy=each.xy[:, axes]) for each in (layer("a", 20, 30, 60), layer("a", 23)))
+    scores = score_contour(traced, found, SIZE)
     assert astuple(scores) == pytest.approx((3, 3, nan), nan_ok=True)
 
 

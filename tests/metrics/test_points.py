@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from medpy.metric.binary import asd
 from scipy.spatial.distance import cdist
 
-from gumbelscan.errors import InputError
+from gumbelscan.errors import InputError, UsageError
 from gumbelscan.geometry import Contour, fill
 from gumbelscan.metrics.pixels import pixel_chains
-from gumbelscan.metrics.points import STRENGTHS, TracedPixels, f_score, score_by_strength, score_points
+from gumbelscan.metrics.points import STRENGTHS, Tolerance, TracedPixels, f_score, score_by_strength, score_points
 
 SIZE = (100, 120)
 TURN = np.linspace(0, 2 * np.pi, 200, endpoint=False)
@@ -27,7 +27,7 @@ def grid(xs, ys):
 
 def test_the_papers_figures_by_hand():
     # Traced pixels x = 10..14 lie 0, 1, 2, 1 and 0 px from the first two points; the other two are nearest to none.
-    traced = TracedPixels([line((10, 20), (14, 20))], SIZE, tolerance_px=1)
+    traced = TracedPixels([line((10, 20), (14, 20))], SIZE, Tolerance(1))
     scores = score_points(traced, np.array([[10, 20], [14, 20], [50, 50], [12, 23]], float))
     assert astuple(scores) == pytest.approx((0.8, 0.56**0.5, 2, 50, 2 / 4, 4 / 5, 8 / 13, 4))
 
@@ -47,9 +47,16 @@ def test_the_default_tolerance_follows_the_diagonal():
     assert TracedPixels([ELLIPSE], (600, 800)).tolerance_px == pytest.approx(7.5)
 
 
+def test_a_tolerance_is_pixels_or_a_percentage():
+    assert [Tolerance.parse(text).px((600, 800)) for text in ("4", "4px", "2%", "2 %")] == [4, 4, 20, 20]
+    for text in ("0.0075", "-1", "nan", "inf", "wide", ""):
+        with pytest.raises(UsageError, match="tolerance"):
+            Tolerance.parse(text)
+
+
 @pytest.mark.parametrize("axes", [[0, 1], [1, 0]], ids=["level", "upright"])
 def test_a_blob_earns_no_more_than_a_line(axes):
-    traced = TracedPixels([line(*np.array([(10, 20), (59, 20)])[:, axes])], SIZE, tolerance_px=3)
+    traced = TracedPixels([line(*np.array([(10, 20), (59, 20)])[:, axes])], SIZE, Tolerance(3))
     assert score_points(traced, grid(range(10, 60), [22])[:, axes]).f == 1
     blob = score_points(traced, grid(range(10, 60), range(18, 23))[:, axes])
     assert (blob.precision, blob.recall) == (1 / 5, 1)
@@ -58,11 +65,11 @@ def test_a_blob_earns_no_more_than_a_line(axes):
 def test_jitter_within_the_tolerance_costs_nothing_on_a_slope():
     x = np.arange(10, 91.0)
     y = 10 + (x - 10) * 0.75 + np.random.default_rng(0).uniform(-3, 3, len(x))
-    assert score_points(TracedPixels([line((10, 10), (90, 70))], SIZE, 4), np.column_stack([x, y])).f == 1
+    assert score_points(TracedPixels([line((10, 10), (90, 70))], SIZE, Tolerance(4)), np.column_stack([x, y])).f == 1
 
 
 def test_close_layers_are_each_credited():
-    traced = TracedPixels([line((10, 20), (59, 20)), line((10, 23), (59, 23))], SIZE, tolerance_px=5)
+    traced = TracedPixels([line((10, 20), (59, 20)), line((10, 23), (59, 23))], SIZE, Tolerance(5))
     assert score_points(traced, grid(range(10, 60), [20, 23])).precision == 1
 
 
@@ -94,7 +101,7 @@ def test_mean_distance_is_medpys():
 def test_the_shortcuts_change_nothing(seed, count, tolerance_px):
     random = np.random.default_rng(seed)
     xy, strength = random.uniform(0, 100, (count, 2)), random.integers(0, 11, count) / 10
-    traced = TracedPixels([ELLIPSE, line((0, 4), (110, 15))], SIZE, tolerance_px)
+    traced = TracedPixels([ELLIPSE, line((0, 4), (110, 15))], SIZE, Tolerance(tolerance_px))
     distances = cdist(traced.xy, xy)
     nearest_px = distances.min(axis=1)
     outliers = 100 * (1 - len(set(distances.argmin(axis=1))) / count)

@@ -1,0 +1,83 @@
+"""Run folders with chosen results, so that scores can be worked out by hand."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from PIL import Image
+
+from gumbelscan.contours.measure import measure
+from gumbelscan.geometry import Box, Contour, Spacing
+from gumbelscan.io import outputs
+from gumbelscan.io.config import make_settings, record_yaml
+from gumbelscan.io.frame import Frame
+from gumbelscan.io.inputs import Input
+from gumbelscan.points import Points
+from gumbelscan.report.overlay import overlay_png
+from gumbelscan.window import Window
+
+SIZE = (120, 160)
+SPACING = Spacing(0.5, 0.5, "setting")
+
+
+def layer(name, y):
+    """A level line over 100 columns."""
+    return Contour(name, np.array([[20.0, y], [119.0, y]]), closed=False)
+
+
+@dataclass
+class Result:
+    """One frame. Each of `rows` is (y, strength): a point in every column of a `layer`."""
+
+    rows: list = field(default_factory=list)
+    contours: tuple = ()
+    doubts: tuple = ()
+    failure: str | None = None
+
+    @property
+    def points(self):
+        x, y, strength = np.array([(x, *row) for row in self.rows for x in range(20, 120)], float).reshape(-1, 3).T
+        return Points(x, y, 0 * x, 0 * x, strength, np.zeros(len(x), np.int64))
+
+
+def write_run(folder, results, **settings):
+    """Write folder/scans and folder/out from {name: Result, or a list of them for a clip}. Returns the latter."""
+    scans, out = folder / "scans", folder / "out"
+    settings = make_settings(input=scans, **settings)
+    pixels, window = np.full(SIZE, 90, np.uint8), Window.of_box(Box(0, 0, SIZE[1], SIZE[0]))
+    files, rows = {"run.yaml": record_yaml(settings, None)}, []
+    for name, frames in results.items():
+        frames = frames if isinstance(frames, list) else [frames]
+        source = Input(scans, f"{name}.tif", name)
+        source.path.parent.mkdir(parents=True, exist_ok=True)
+        picture = Image.fromarray(pixels)
+        picture.save(source.path, save_all=True, append_images=[picture] * (len(frames) - 1))
+        for index, result in enumerate(frames):
+            cells = outputs.frame_cells(Frame(pixels, index, index / 10 if len(frames) > 1 else None))
+            cells |= outputs.window_cells(window) | outputs.spacing_cells(SPACING) | outputs.grade_cells(result.doubts)
+            values = measure(result.contours, settings.measurements, SPACING).values
+            row = outputs.Row(cells | {"points": len(result.points)}, outputs.measurement_cells(values))
+            rows.append(outputs.frame_row(source, index, len(frames), result.failure or row))
+            if not result.failure:
+                own = rows[-1].cells["name"]
+                files[f"points/{own}.csv"] = outputs.points_csv(result.points)
+                files[f"contours/{own}.csv"] = outputs.contours_csv(result.contours)
+                if settings.overlays:
+                    files[f"overlays/{own}.png"] = overlay_png(pixels, window, result.points, result.contours)
+    files |= {"summary.csv": outputs.summary_csv(rows), "measurements.csv": outputs.measurements_csv(lambda: rows)}
+    write_files(out, files)
+    return out
+
+
+def write_tracings(folder, tracings):
+    write_files(folder / "tracings", {f"{name}.csv": outputs.contours_csv(each) for name, each in tracings.items()})
+    return folder / "tracings"
+
+
+def write_files(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+
+
+def read_files(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
