@@ -32,7 +32,6 @@ _DECODERS = {
 }
 _TWO_DIMENSIONAL, _TISSUE, _CENTIMETRES = 1, 1, 3
 _OVERHANG_PX = 2
-_PIXEL_DATA_HEADER_BYTES = 12
 
 
 class _Header(NamedTuple):
@@ -114,7 +113,8 @@ def _with_syntax(tags: Dataset) -> Dataset:
 
 def _frame_offsets(file: BinaryIO, frame_count: int) -> dict[str, Any]:
     """Where the file has no table of its frames, pydicom would search from the start for each one."""
-    file.seek(_PIXEL_DATA_HEADER_BYTES, 1)
+    if file.read(8)[4:6] in (b"OB", b"OW"):  # the element's header is longer where it names its type
+        file.seek(4, 1)
     has_table = bool(parse_basic_offsets(file))
     fragment_count, positions = parse_fragments(file)
     if fragment_count < frame_count:

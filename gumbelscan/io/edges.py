@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-_SMOOTHING = cv2.getGaussianKernel(13, 2.0)
-_PASSES = 4
+_SMOOTHING = cv2.getGaussianKernel(19, 3.0)
+_PASSES = 2
 _SLIDE_PX = 0.45
 _CORNER_RUN_PX = 3
 
@@ -24,15 +24,24 @@ def boundary(mask: NDArray[np.bool_]) -> NDArray[np.float64]:
     runs = np.diff(turns, append=turns[0] + len(steps))
     sharp = turns[(runs >= _CORNER_RUN_PX) & (np.roll(runs, 1) >= _CORNER_RUN_PX)] if len(turns) > 4 else turns
 
-    slide = _SLIDE_PX * (steps == 0)
-    reach = len(_SMOOTHING) // 2
-    slide[(sharp[:, None] + np.arange(-2 * reach, 2 * reach)) % len(steps)] = 0
+    free = np.full(len(steps), _SLIDE_PX)
+    free[(sharp[:, None] + np.arange(-len(_SMOOTHING), len(_SMOOTHING))) % len(steps)] = 0
+    outwards = steps[:, ::-1] * [1, -1]
     xy = middles
     for _ in range(_PASSES):
-        smooth = _smoothed(xy)
+        once = _smoothed(xy)
         # Smoothing shrinks a curve by as much as smoothing it again does, so that is added back.
-        xy = np.clip(2 * smooth - _smoothed(smooth), middles - slide, middles + slide)
+        smooth = 2 * once - _smoothed(once)
+        normal = normals(once)
+        slide = np.vecdot(smooth - middles, normal) / np.maximum(np.vecdot(outwards, normal), 0.3)
+        xy = middles + outwards * np.clip(slide, -free, free)[:, None]
     return np.insert(xy, sharp, corners[sharp], axis=0) - 0.5
+
+
+def normals(ring: NDArray[np.float64], reach: int = 1) -> NDArray[np.float64]:
+    """Unit vectors that point out of a clockwise ring, at right angles to the chord `reach` vertices either way."""
+    along = np.roll(ring, -reach, axis=0) - np.roll(ring, reach, axis=0)
+    return along[:, ::-1] * [1, -1] / np.maximum(np.hypot(*along.T), 1e-9)[:, None]
 
 
 def _staircase(mask: NDArray[np.bool_]) -> NDArray[np.float64]:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from gumbelscan.geometry import Grey
 
-_DEPTHS = (8, 10, 12, 14, 16, 24, 31, 32)
+_DEPTHS = (8, 10, 12, 14, 15, 16, 24, 31, 32)
 
 
 def to_grey(pixels: NDArray, bits: int | None = None) -> Grey:
@@ -36,7 +36,7 @@ def _bits_in_use(pixels: NDArray) -> int:
     depths = [depth for depth in _DEPTHS if depth >= needed]
     if needed > 8:
         for depth in reversed([depth for depth in depths[1:] if depth <= 16]):
-            top, rest = pixels >> (depth - 8), pixels & ((1 << (depth - 8)) - 1)
-            if not rest.any() or np.array_equal(rest, top >> (16 - depth)):
+            top = pixels >> (depth - 8)
+            if np.array_equal(top << (depth - 8), pixels) or abs(top * ((2**depth - 1) / 255) - pixels).max() < 1:
                 return depth
     return depths[0]

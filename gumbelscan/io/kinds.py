@@ -6,7 +6,7 @@ from pathlib import Path
 from gumbelscan.io.files import open_file
 
 PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".gif", ".webp", ".pgm", ".ppm"})
-SCAN_SUFFIXES = PICTURE_SUFFIXES | {".dcm", ".dicom", ".ima", ".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".wmv"}
+SCAN_SUFFIXES = PICTURE_SUFFIXES | {".dcm", ".dicom", ".ima", ".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm"}
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
 DRAWING_SUFFIXES = TABLE_SUFFIXES | {".roi", ".zip", ".json", ".xml"}
 
@@ -18,8 +18,7 @@ _SIGNATURES = re.compile(
     rb"|(?P<picture>\x89PNG|\xff\xd8\xff|BM|GIF8|RIFF.{4}WEBP|P[1-6]\s)"
     rb"|(?P<avi>RIFF.{4}AVI )"
     rb"|(?P<mov>.{4}(?:ftyp|moov|mdat|wide|free))"
-    rb"|(?P<matroska>\x1a\x45\xdf\xa3)"
-    rb"|(?P<asf>\x30\x26\xb2\x75)",
+    rb"|(?P<matroska>\x1a\x45\xdf\xa3)",
     re.DOTALL,
 )
 

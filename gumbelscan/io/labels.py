@@ -62,7 +62,7 @@ def _labels(picture: Image.Image, page: int) -> Labels:
     used = _distinct(values)
     if len(used) > 2:
         grey = brightest_channel(pixels) if pixels.ndim == 3 else pixels
-        if len(used) > MAX_LABELS + 1 or _is_blurred(grey):
+        if len(used) > MAX_LABELS + 1 or picture.format == "JPEG" or _is_blurred(grey):
             values = _thresholded(grey)
             used = _distinct(values)
     background = _background(values, used)
@@ -80,7 +80,7 @@ def _pixels(picture: Image.Image) -> NDArray:
         *channels, alpha = cv2.split(np.asarray(picture if picture.mode == "RGBA" else picture.convert("RGBA")))
         low, high = cv2.minMaxLoc(alpha)[:2]
         if low < high:
-            opaque = cv2.compare(alpha, high / 2, cv2.CMP_GT)
+            opaque = cv2.threshold(alpha, high / 2, 255, cv2.THRESH_BINARY)[1]
             if all(len(set(cv2.minMaxLoc(channel, opaque)[:2])) == 1 for channel in channels):
                 return opaque
             channels = [channel & opaque for channel in channels]
@@ -110,9 +110,12 @@ def _distinct(values: NDArray) -> list:
 def _is_blurred(grey: NDArray) -> bool:
     """Whether the values between the extremes are the ramps of smoothed edges, and not labels of their own."""
     grey = grey if grey.dtype == np.uint8 else grey.astype(np.float32)
+    levels = np.array(_distinct(grey))
+    if (levels > 230).sum() > 2 and (abs(levels - 127.5) > 102).all():  # the ringing of an earlier life as a JPEG
+        return True
     between = (grey > grey.min()) & (grey < grey.max())
     ramp = (grey > cv2.erode(grey, np.ones((3, 3)))) & (grey < cv2.dilate(grey, np.ones((3, 3))))
-    return 2 * np.count_nonzero(ramp) > np.count_nonzero(between)
+    return bool(2 * np.count_nonzero(ramp) > np.count_nonzero(between))
 
 
 def _thresholded(pixels: NDArray) -> NDArray[np.uint8]:

@@ -19,7 +19,7 @@ TRACING_WORDS = MASK_WORDS | {
 _ROLE_WORDS = TRACING_WORDS | {"image", "img", "scan"}
 _DEEPEST = 64
 
-_SEPARATORS = re.compile(r"[-_. ]+")
+_SEPARATORS = re.compile(r"[-_.: ]+")
 _COPY = re.compile(r"copy|old|new|final|backup|bak|v\d+|\(\d+\)", re.IGNORECASE)
 _FRAME = re.compile(r"(.+)[/\\_-]frame-(\d{5,7})", re.DOTALL)
 
@@ -76,6 +76,11 @@ class Match(NamedTuple):
     scans: list[Scan]
     frame: int | None = None
     loose: bool = False
+
+    @property
+    def is_one_frame(self) -> bool:
+        """Whether this is one still, or one frame of one clip."""
+        return len(self.scans) == 1 and (self.frame is not None or None in self.scans[0].names)
 
 
 class ScanIndex:

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gumbelscan.geometry import Box
-from gumbelscan.io.edges import boundary
+from gumbelscan.io.edges import boundary, normals
 from gumbelscan.io.marks import MAX_STRUCTURES
 
 _GAP_SHARE = 0.15
@@ -64,11 +64,11 @@ def _holes(
 
 
 def _is_embraced(hole: NDArray[np.bool_], box: Box, pen: NDArray[np.uint8]) -> bool:
-    """Whether most of the area is within the convex hull of the strokes, and most of its rim is not the border."""
+    """Whether a good part of the area is within the convex hull of the strokes, and most of its rim is not the border."""
     hull = cv2.fillConvexPoly(np.zeros_like(pen), cv2.convexHull(cv2.findNonZero(pen)), 1)
     sides = (hole[:, 0], hole[0], hole[:, -1], hole[-1])
     on_border = sum(side.sum() for side, touches in zip(sides, _image_sides(box, pen.shape), strict=True) if touches)
-    return bool(hull[box.slices][hole].mean() > 0.6 and on_border < box.width + box.height)
+    return bool(hull[box.slices][hole].mean() > 1 / 3 and on_border < box.width + box.height)
 
 
 def _bridge_gaps(pen: NDArray[np.uint8], reach_px: int, image_sides: NDArray[np.bool_]) -> None:
@@ -84,7 +84,8 @@ def _bridge_gaps(pen: NDArray[np.uint8], reach_px: int, image_sides: NDArray[np.
         if hole.sum() < 4 * reach_px**2:
             continue
         rim = max(cv2.findContours(hole.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)[:, 0]
-        path = inked[nearest[rim[:, 1] + box.y, rim[:, 0] + box.x] - 1]
+        x, y = rim.T.astype(np.intp)
+        path = inked[nearest[box.slices][y, x].astype(np.intp) - 1]
         chords = np.stack([path, np.roll(path, -1, axis=0)], axis=1)
         cv2.polylines(pen, list(chords[abs(chords[:, 0] - chords[:, 1]).max(axis=1) > 1]), False, 1)
 
@@ -92,8 +93,7 @@ def _bridge_gaps(pen: NDArray[np.uint8], reach_px: int, image_sides: NDArray[np.
 def _middle_of_pen(pen: NDArray[np.uint8], box: Box, hole: NDArray[np.bool_]) -> NDArray[np.float64]:
     """The hole's rim moved outwards by half the pen's usual width."""
     rim = boundary(hole) + np.array(box[:2])
-    along = np.roll(rim, -2, axis=0) - np.roll(rim, 2, axis=0)
-    outwards = along[:, ::-1] * [1, -1] / np.maximum(np.hypot(*along.T), 1e-9)[:, None]
+    outwards = normals(rim, 2)
     sample = slice(None, None, max(len(rim) // 200, 1))
     depths = np.arange(_PROBE_STEP_PX / 2, _WIDEST_PEN_PX, _PROBE_STEP_PX)
     probes = (rim[sample, None] + outwards[sample, None] * depths[:, None]).astype(np.float32)

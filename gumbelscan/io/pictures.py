@@ -74,7 +74,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, int]]:
         still = file.read(2) == b"\xff\xd8"
         file.seek(0)
         with pillow_refusals():
-            picture = imageio.imopen(file, "r", plugin="pillow")
+            picture: Any = imageio.imopen(file, "r", plugin="pillow")
         with picture:
             check_size(*picture.properties(index=0).shape[:2])
             yield picture, 1 if still else picture.properties(index=...).n_images or 1

@@ -50,6 +50,8 @@ def _pages_of_frames(path: Path) -> list[list[int]]:
             check_size(tiff.height, tiff.width)
             if not (page and tiff.tag_v2.get(Tag.NewSubfileType, 0) & 0b101):
                 pages.append(page)
+        if tiff.tag_v2.next != 0:  # Pillow takes a page that it cannot read to the end for the last one
+            raise Refusal("is cut short, or its list of pages is damaged")
     if int(notes.get("images", 0)) > len(pages):
         raise Refusal(f"lists only {len(pages)} of its {notes['images']} pages: it is cut short, or a stack over 4 GB")
     channels = max(int(notes.get("channels", 1)), 1)

@@ -84,7 +84,10 @@ def _lines(part: Part, image: str, size: tuple[int, int], shape: Shape) -> list[
         return [line for value, name in names.items() for line in _mask_lines(name, values == value, shape)]
 
     lines = []
-    for sheet in _own_sheets(read_sheets(part.path), image) if part.sheets is None else part.sheets:
+    sheets = _own_sheets(read_sheets(part.path), image) if part.sheets is None else part.sheets
+    if len({sheet.frame for sheet in sheets if sheet.frame}) > 1:
+        raise Refusal("traces several frames of a stack, but is paired with a single one")
+    for sheet in sheets:
         _check_size(sheet.size or size, size)
         for mark in sheet.marks:
             name = structure_name(mark.name, image)

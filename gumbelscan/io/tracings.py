@@ -2,10 +2,10 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from gumbelscan.errors import InputError
 from gumbelscan.io.files import Refusal, reading
@@ -16,6 +16,8 @@ from gumbelscan.io.names import Match, ScanIndex, ending_name, fold, splits, wor
 from gumbelscan.io.tracing import Part, Tracing, is_mask, read_sheets
 
 __all__ = ["Pairing", "Tracing", "pair_tracings"]
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -86,12 +88,10 @@ class _Pairer:
         match, ending = self._find(file.rpartition(".")[0])
         if chosen and not match.scans and len(self.index.scans) == 1:
             match, ending = Match(self.index.scans, loose=True), ""
-        names_a_frame = len(match.scans) == 1 and (match.frame is not None or None in match.scans[0].names)
-        if is_mask(path) or (names_a_frame and not chosen):
-            if is_mask(path) and len(match.scans) == 1 and not names_a_frame:
-                self._offer_stack(path, file, match, ending)
-            else:
-                self._claim(Part(path), file, match, ending)
+        if is_mask(path) and len(match.scans) == 1 and not match.is_one_frame:
+            self._offer_stack(path, file, match, ending)
+        elif is_mask(path) or (match.is_one_frame and not chosen):
+            self._claim(Part(path), file, match, ending)
         elif (sheets := self._read(path, file, chosen)) is not None:
             self._offer_sheets(path, file, sheets, match, ending)
 
@@ -152,32 +152,32 @@ class _Pairer:
     def _offer_sheets(self, path: Path, file: str, sheets: list[Sheet], own: Match, ending: str) -> None:
         """Each sheet goes to the image that it names, or else to the one that the file is called after."""
         several = len({sheet.image for sheet in sheets}) > 1
-        folder = file[: file.rfind("/") + 1]
-        groups: dict[tuple[str, int | None], list[Sheet]] = defaultdict(list)
-        for sheet in sheets:
-            if sheet.marks:
-                groups[sheet.image or self._image_in_label(sheet, own), sheet.frame].append(sheet)
-        for (image, frame), group in groups.items():
-            match = own
-            if image and (several or not own.scans or own.loose):
-                found = self.index.find(folder + image)
-                found = found if found.scans else self.index.find(image)
-                match = found if found.scans or several or image != group[0].image else own
-            if not (image or match.scans) and frame and len(self.index.scans) == 1:
+        sheets = [sheet for sheet in sheets if sheet.marks]
+        if own.loose or not own.scans:
+            images = [sheet.image or self._image_in_label(sheet.marks[0].name) for sheet in sheets]
+            if any(images):
+                several |= any(image != sheet.image for image, sheet in zip(images, sheets, strict=True))
+                sheets = [replace(sheet, image=image) for image, sheet in zip(images, sheets, strict=True)]
+        for image, group in _grouped(sheets, lambda sheet: sheet.image):
+            match, structure = own, ending
+            if several or (image and not own.scans):
+                match, structure = self._find_beside(file, image), ""
+            elif not own.scans and len(self.index.scans) == 1 and any(sheet.frame for sheet in group):
                 match = Match(self.index.scans, loose=True)
-            label = f"{file}: {image}" if image else file
-            match = match._replace(frame=match.frame or frame)
-            self._claim(Part(path, sheets=tuple(group)), label, match, ending if match.scans is own.scans else "")
+            label = f"{file} ({image})" if image else file
+            by_frame = [(match.frame, group)] if match.is_one_frame else _grouped(group, lambda sheet: sheet.frame)
+            for frame, marked in by_frame:
+                self._claim(Part(path, sheets=tuple(marked)), label, match._replace(frame=frame), structure)
 
-    def _image_in_label(self, sheet: Sheet, own: Match) -> str:
+    def _find_beside(self, file: str, image: str) -> Match:
+        """An annotation file names its images from its own folder, or from the top."""
+        match = self.index.find(file[: file.rfind("/") + 1] + image)
+        return match if match.scans else self.index.find(image)
+
+    def _image_in_label(self, label: str) -> str:
         """In one ROI set for many images, each ROI is called after its image."""
-        if own.scans and not own.loose:
-            return ""
-        label = sheet.marks[0].name
         starts = [label, *(start for start, _ in splits(label))]
-        return next(
-            (start for start in starts if self.index.find(start).scans), "" if own.scans or sheet.frame else label
-        )
+        return next((start for start in starts if self.index.find(start).scans), "")
 
     def _claim(self, part: Part, file: str, match: Match, ending: str) -> None:
         if len(match.scans) > 1:
@@ -194,6 +194,13 @@ class _Pairer:
             self.ambiguous.append(f"{file} does not say which frame of {match.scans[0].image} it traces")
         else:
             self.orphans.append(file if match.frame is None or part.sheets is None else f"{file}, frame {match.frame}")
+
+
+def _grouped(sheets: list[Sheet], key: Callable[[Sheet], T]) -> list[tuple[T, list[Sheet]]]:
+    groups: dict[T, list[Sheet]] = defaultdict(list)
+    for sheet in sheets:
+        groups[key(sheet)].append(sheet)
+    return list(groups.items())
 
 
 def _is_other_file(part: Part) -> bool:

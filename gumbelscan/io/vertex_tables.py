@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -59,4 +58,5 @@ def _texts(table: Table, names: tuple[str, ...]) -> list[str]:
     column = table.column(names)
     if column is None:
         return [""] * len(table.rows)
-    return list(accumulate(map(unescape, table.texts(column)), lambda above, cell: cell or above))
+    above = ""
+    return [above := unescape(cell) or above for cell in table.texts(column)]

@@ -66,7 +66,7 @@ def _opened(path: Path) -> Iterator[Any]:
     # Naming the container keeps FFmpeg from taking the file for a playlist and opening what that lists.
     limit = {"max_pixels": str(MAX_PIXELS)}
     with open_file(path) as file, av.open(file, "r", kind_of(path), limit, metadata_errors="ignore") as container:
-        stream = container.streams.best("video")
+        stream: Any = container.streams.best("video")
         if stream is None or stream.codec_context is None:
             raise Refusal("holds no video that can be decoded")
         check_size(stream.codec_context.height, stream.codec_context.width)
@@ -85,6 +85,8 @@ def _index(path: Path) -> _Index:
         for packet in _packets(stream):
             number = len(stamps) + len(hidden)
             check_frame_count(number + 1)
+            if packet.is_corrupt:
+                raise Refusal(f"is cut short after {number} frames")
             if packet.is_keyframe:
                 keys.append(_Key(number, packet.pos, packet.dts if packet.pts is None or is_avi else packet.pts))
             if keys and packet.is_discard:
@@ -95,17 +97,12 @@ def _index(path: Path) -> _Index:
         known = sorted(stamp for stamp in stamps if stamp is not None)
         # An AVI counts the frames that the recorder dropped, too; they show as gaps between its timestamps.
         held = known[-1] - known[0] + 1 if known else 0
-        if (is_avi and held < 0.95 * stream.frames - 1) or _indexes_past_end(stream, path):
+        if is_avi and held < 0.95 * stream.frames - 1:
             raise Refusal(f"is cut short: it holds {len(stamps)} of its {stream.frames} frames")
         if len(known) == len(stamps):
             return _Index([float((stamp - known[0]) * stream.time_base) for stamp in known], keys, hidden)
         rate = stream.average_rate
         return _Index([float(number / rate) if rate else None for number in range(len(stamps))], keys, hidden)
-
-
-def _indexes_past_end(stream: Any, path: Path) -> bool:
-    entries = stream.index_entries
-    return len(entries) > 0 and entries[len(entries) - 1].pos >= path.stat().st_size
 
 
 def _packets(stream: Any) -> Iterator[Any]:
@@ -122,7 +119,8 @@ def _numbered(stream: Any, index: _Index, start: int) -> Iterator[tuple[int, Any
     reorders = stream.codec_context.has_b_frames
     nearest = bisect_right(list(shown_before.values()), start - _MAX_REORDERED * reorders) - 1
     first = max(nearest - reorders, 0)
-    number, recent = (None if first else 0), []
+    number = None if first else 0
+    recent: list[int] = []
     for picture in _decoded(stream, index.keys, first):
         packet = picture.pts
         if packet in shown_before and (packet > index.keys[first].number or not reorders):

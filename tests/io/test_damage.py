@@ -1,0 +1,132 @@
+"""Any truncated or altered file gives a result or an InputError: no other exception, no warning and no hang."""
+
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydicom import uid
+
+from gumbelscan.errors import InputError
+from gumbelscan.io.frames import count_frames, read_frames
+from gumbelscan.io.inputs import find_inputs
+from gumbelscan.io.names import fold
+from gumbelscan.io.tables import read_references, read_spacings
+from gumbelscan.io.tracings import pair_tracings
+from tests.io import samples
+from tests.io.samples import SIZE, save, save_compressed, save_stack, save_video, scan
+
+TRIALS = 40
+SMALL = scan(size=(12, 16))
+SCANS = {
+    "a.png": lambda path: save(path, SMALL),
+    "a.jpg": lambda path: save(path, SMALL),
+    "a.bmp": lambda path: save(path, SMALL),
+    "a.gif": lambda path: save_stack(path, [SMALL, ~SMALL]),
+    "a.tif": lambda path: save_stack(path, [SMALL, ~SMALL]),
+    "lzw.tif": lambda path: save_stack(path, [SMALL, ~SMALL], compression="tiff_lzw"),
+    "plain.dcm": lambda path: samples.save_dicom(
+        path, samples.dicom(SMALL, SequenceOfUltrasoundRegions=[samples.region(1, 1, 9, 9)])
+    ),
+    "deflated.dcm": lambda path: save_compressed(path, uid.DeflatedExplicitVRLittleEndian),
+    "rle.dcm": lambda path: save_compressed(path, uid.RLELossless),
+    "jpeg.dcm": lambda path: save_compressed(path, uid.JPEGBaseline8Bit),
+    "lossless.dcm": lambda path: save_compressed(path, uid.JPEGLosslessSV1),
+    "jpeg2000.dcm": lambda path: save_compressed(path, uid.JPEG2000Lossless),
+    "a.avi": lambda path: save_video(path, "mjpeg", "yuvj420p", count=3),
+    "a.mp4": lambda path: save_video(path, "libx264", "yuv420p", count=5),
+}
+
+
+def damage(path):
+    """Rewrite the file many times: cut short, or with bytes changed, lost or repeated, mostly near its start."""
+    whole, random = path.read_bytes(), np.random.default_rng(0)
+    for trial in range(TRIALS):
+        data = bytearray(whole)
+        for _ in range(random.integers(1, 4)):
+            at = int(random.random() ** 2 * len(data))
+            match trial % 5:
+                case 0:
+                    del data[at:]
+                case 1:
+                    del data[at : at + random.integers(1, 9)]
+                case 2:
+                    data[at:at] = data[at : at + random.integers(1, 9)]
+                case 3:
+                    data[at : at + 1] = random.bytes(1)
+                case 4:
+                    data[at : at + 1] = [random.choice(list(b'\x00\xff09-e.,"'))]
+        path.write_bytes(data)
+        yield
+
+
+@pytest.mark.parametrize("name", SCANS)
+def test_damaged_scans(tmp_path, name):
+    path = SCANS[name](tmp_path / name)
+    for _ in damage(path):
+        try:
+            count, frames = count_frames(path), list(read_frames(path))
+        except InputError as error:
+            assert str(error).startswith(f"{name}: ") and samples.PATIENT not in str(error)
+        else:
+            assert [frame.index for frame in frames] == list(range(count))
+            assert all(frame.pixels.dtype == np.uint8 and frame.pixels.ndim == 2 for frame in frames)
+
+
+@pytest.mark.parametrize("name", samples.square_tracings())
+def test_damaged_tracings(tmp_path, name):
+    (tmp_path / name).write_bytes(samples.square_tracings()[name])
+    for _ in damage(tmp_path / name):
+        for path, shape in ((tmp_path, "region"), (tmp_path / name, "layers")):
+            with suppress(InputError):
+                for tracing in pair_tracings(path, [("a.png", "a")]).matched.values():
+                    contours = tracing.load(SIZE, shape)
+                    assert len({each.name for each in contours}) == len(contours) > 0
+                    assert all(len(each.xy) > 1 and np.isfinite(each.xy).all() for each in contours)
+
+
+def test_damaged_tables(tmp_path):
+    (tmp_path / "t.csv").write_text('image;frame;mm_per_pixel;note\na.png;1;0,125;"a; b"\nb.png;2;1,5;c\n')
+    for _ in damage(tmp_path / "t.csv"):
+        with suppress(InputError):
+            spacings = read_spacings(tmp_path / "t.csv").lookup([("a.png", "a")])
+            assert all(0 < spacing.x_mm < np.inf for spacing in spacings.values())
+        with suppress(InputError):
+            references = read_references(tmp_path / "t.csv").lookup([("a.png", "a")])
+            assert all(np.isfinite(list(values.values())).all() for values in references.values())
+
+
+@given(st.integers(0, 10_000), st.sampled_from(["region", "layers"]))
+def test_any_scribble_is_read_or_refused_for_a_reason_of_its_own(tmp_path_factory, seed, shape):
+    path = save(tmp_path_factory.getbasetemp() / "scribble.png", samples.scribble(seed))
+    try:
+        assert all(np.isfinite(each.xy).all() for each in samples.load(path, shape))
+    except InputError as error:
+        assert "damaged" not in str(error)
+
+
+WORDS = st.sampled_from(["a", "A", "1", "0", "é", "_", " ", "_mask", "_skin", ".png", "d/", "masks/", "frame-00001"])
+STEMS = st.lists(WORDS, min_size=1, max_size=4).map("".join).filter(lambda stem: stem[-1] != "/" and stem[0] != ".")
+
+
+@settings(max_examples=100)
+@given(st.sets(STEMS, max_size=6), st.sets(STEMS, max_size=6))
+def test_any_names_leave_no_image_or_tracing_unaccounted_for(tmp_path_factory, images, tracings):
+    root = tmp_path_factory.mktemp("names")
+    for stems, suffix, content in ((images, ".png", samples.png(scan())), (tracings, ".csv", b"1,1\n9,1\n9,9")):
+        for stem in stems:
+            with suppress(OSError):  # a name may be taken by a file where it needs a folder
+                (root / stem).parent.mkdir(parents=True, exist_ok=True)
+                (root / (stem + suffix)).write_bytes(content)
+    inputs = find_inputs(root)
+    assert len({fold(each.name) for each in inputs}) == len(inputs)
+
+    pairing = pair_tracings(root, [(each.image, each.name) for each in inputs], root)
+    assert sorted([*pairing.matched, *pairing.untraced]) == sorted(each.name for each in inputs)
+    used = [part.path for tracing in pairing.matched.values() for part in tracing.parts]
+    assert len(set(used)) == len(used) and not set(used) & {each.path for each in inputs}
+    listed = "\n".join(pairing.orphans + pairing.ambiguous)
+    for path in root.rglob("*.csv"):
+        file = path.relative_to(root).as_posix()
+        assert path in used or file in listed or "/." in file
