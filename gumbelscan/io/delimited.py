@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,8 +19,9 @@ IMAGE_COLUMNS = ("image", "image_name", "imagename", "image_file", "filename", "
 _DELIMITERS = ",;\t| "
 _HEADER_WITHIN_LINES = 50
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", ".", "?"})
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<gap>[.,'\u2019\s])\d{3}((?P=gap)\d{3})*((?!(?P=gap))[.,]\d+)?")
+_UNIT = re.compile(r" ?(mm|cm|px)2?$")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -48,16 +50,16 @@ class Table:
         return [row[column] if column < len(row) else "" for row in self.rows]
 
     def is_numeric(self, column: int) -> bool:
-        """Whether most filled cells start as numbers do, so that the others are slips and not words."""
+        """Whether most filled cells are numbers, so that the others are slips and not words."""
         cells = [cell for cell in self.texts(column) if cell.lower() not in _BLANKS]
-        return 2 * sum(_is_number(cell) for cell in cells) >= len(cells) > 0
+        return 2 * sum(_is_number(_UNIT.sub("", _plain(cell))) for cell in cells) >= len(cells) > 0
 
     def numbers(self, column: int, unit: str = "") -> list[float]:
         """NaN for a blank. A cell may repeat the column's `unit`."""
-        cells = self.texts(column)
-        return [
-            self._number(cell.removesuffix(unit).strip(), line) for cell, line in zip(cells, self.lines, strict=True)
-        ]
+        cells = [_plain(cell).removesuffix(unit).strip() for cell in self.texts(column)]
+        grouped = (_GROUPED.fullmatch(cell) for cell in cells if not _NUMBER.fullmatch(cell))
+        thousands = {found["gap"] for found in grouped if found}
+        return [self._number(cell, line, thousands) for cell, line in zip(cells, self.lines, strict=True)]
 
     def frames(self) -> list[int | None]:
         """Each row's frame of a clip, counted from 1, where a column gives it."""
@@ -66,11 +68,12 @@ class Table:
             return [None] * len(self.rows)
         return [None if math.isnan(number) else int(number) for number in self.numbers(column)]
 
-    def _number(self, cell: str, line: int) -> float:
+    def _number(self, cell: str, line: int, thousands: set[str]) -> float:
+        """`thousands` are the separators that other cells of the column show beyond doubt, as 1,234.5 does."""
         if cell.lower() in _BLANKS:
             return math.nan
-        text = cell.replace("\u2212", "-")
-        if _EITHER.fullmatch(text):
+        text = cell
+        if _EITHER.fullmatch(text) and text[-4] not in thousands:
             if self._decimal_marks != {text[-4]}:
                 raise Refusal(
                     f"line {line}: {cell} may have a decimal mark or a thousands separator; "
@@ -139,7 +142,7 @@ def _rows(text: str, delimiter: str, after_line: int = 0, strict: bool = True) -
     """Line numbers and trimmed cells, without empty rows, comments or empty cells at the end."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     for row in reader:
-        cells = [cell.strip() for cell in row]
+        cells = [cell.strip().strip("\0") for cell in row]
         while cells and not cells[-1]:
             cells.pop()
         if strict and cells and "\n" in row[-1] and text.count('"') % 2:
@@ -148,6 +151,10 @@ def _rows(text: str, delimiter: str, after_line: int = 0, strict: bool = True) -
             yield reader.line_num, cells
 
 
+def _plain(cell: str) -> str:
+    """With ordinary digits, spaces and minus signs."""
+    return cell if cell.isascii() else unicodedata.normalize("NFKC", cell).replace("\u2212", "-")
+
+
 def _is_number(cell: str) -> bool:
-    text = cell.replace("\u2212", "-")
-    return bool(_NUMBER.fullmatch(text) or _GROUPED.fullmatch(text))
+    return bool(_NUMBER.fullmatch(cell) or _GROUPED.fullmatch(cell))

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, wraps
+from json import JSONDecodeError
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -38,6 +39,8 @@ def reading(file: object, *, private: bool = False) -> Iterator[None]:
     except UnicodeDecodeError as error:
         cause = "is damaged" if private else 'is not UTF-8 text; save it as UTF-8 ("CSV UTF-8" in Excel)'
         raise InputError(f"{file}: {cause}") from (None if private else error)
+    except JSONDecodeError as error:
+        raise InputError(f"{file}: is not valid JSON, or is cut short ({error})") from error
     except RecursionError:
         raise InputError(f"{file}: is nested too deeply") from None
     except Exception as error:

@@ -20,13 +20,14 @@ _ROLE_WORDS = TRACING_WORDS | {"image", "img", "scan"}
 _DEEPEST = 64
 
 _SEPARATORS = re.compile(r"[-_.: ]+")
+_CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 _COPY = re.compile(r"copy|old|new|final|backup|bak|v\d+|\(\d+\)", re.IGNORECASE)
 _FRAME = re.compile(r"(.+)[/\\_-]frame-(\d{5,7})", re.DOTALL)
 
 
 def fold(text: str) -> str:
-    """The same for names that Windows or macOS take for one file."""
-    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text.casefold())
+    """The same for names that Windows or macOS take for one file, and for those that only look the same."""
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text.casefold())
 
 
 def words(text: str) -> list[str]:
@@ -56,7 +57,9 @@ def ending_name(ending: str) -> str:
 
 def structure_name(label: str, image: str) -> str:
     """A label without the name of its image in front, so that it is the same on every image."""
-    label, stem = label.strip(), fold(scan_stem(image.rpartition("/")[2]))
+    label = " ".join(_CONTROL.sub(" ", unicodedata.normalize("NFC", label)).split())
+    stem = fold(scan_stem(image.rpartition("/")[2]))
+    # A label such as `loin` on loin.png, or `1` on 1.png, is more likely a structure than the image.
     if fold(scan_stem(label)) == stem and not label.isalpha() and len(label) > 1:
         return ""
     return next((ending_name(ending) for start, ending in splits(label) if fold(scan_stem(start)) == stem), label)

@@ -64,7 +64,7 @@ def _holes(
 
 
 def _is_embraced(hole: NDArray[np.bool_], box: Box, pen: NDArray[np.uint8]) -> bool:
-    """Whether a good part of the area is within the convex hull of the strokes, and most of its rim is not the border."""
+    """Whether much of the area is within the convex hull of the strokes, and most of its rim is not the border."""
     hull = cv2.fillConvexPoly(np.zeros_like(pen), cv2.convexHull(cv2.findNonZero(pen)), 1)
     sides = (hole[:, 0], hole[0], hole[:, -1], hole[-1])
     on_border = sum(side.sum() for side, touches in zip(sides, _image_sides(box, pen.shape), strict=True) if touches)

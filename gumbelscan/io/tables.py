@@ -160,7 +160,10 @@ def read_references(path: Path) -> ImageTable[dict[str, float]]:
         columns = [at for at, key in enumerate(table.keys) if key not in others and table.is_numeric(at)]
         if not columns:
             raise Refusal("has no column of numbers")
-        numbers = {table.keys[at]: table.numbers(at) for at in columns if table.column([table.keys[at]]) == at}
+        units = {at: table.keys[at].rpartition("_")[2] for at in columns}
+        numbers = {table.keys[at]: table.numbers(at, "" if unit.isdigit() else unit) for at, unit in units.items()}
+        if len(numbers) < len(columns):
+            raise Refusal("has two columns of numbers with the same heading")
         values = [
             {key: cells[row] for key, cells in numbers.items() if not math.isnan(cells[row])} or None
             for row in range(len(table.rows))

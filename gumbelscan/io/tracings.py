@@ -153,6 +153,8 @@ class _Pairer:
         """Each sheet goes to the image that it names, or else to the one that the file is called after."""
         several = len({sheet.image for sheet in sheets}) > 1
         sheets = [sheet for sheet in sheets if sheet.marks]
+        if not sheets:
+            self.orphans.append(f"{file}: is blank")
         if own.loose or not own.scans:
             images = [sheet.image or self._image_in_label(sheet.marks[0].name) for sheet in sheets]
             if any(images):

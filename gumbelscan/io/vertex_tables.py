@@ -1,7 +1,7 @@
 """Tracings as tables of x and y, counted from pixel centres."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from gumbelscan.io.delimited import IMAGE_COLUMNS, Table, WrongTable, read_table
 from gumbelscan.io.files import Refusal
 from gumbelscan.io.marks import Line, NoTracing, Sheet, vertices
+from gumbelscan.io.names import fold
 from gumbelscan.io.tables import unescape
 
 _AXIS = re.compile(r"(?:(?:pos|position|point|pixel)_)?([xy])(?:_?(?:px|pixels?|pos|position|coord\w*))?")
@@ -31,6 +32,7 @@ def read_vertex_table(path: Path) -> list[Sheet]:
         raise Refusal(f"line {table.lines[half.argmax()]}: x or y is missing")
 
     images, names, closed = (_texts(table, keys) for keys in (IMAGE_COLUMNS, _NAME_COLUMNS, ("closed",)))
+    names = _one_spelling(names)
     rows_of: dict[tuple[str, int | None], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
     for row, (image, frame, name) in enumerate(zip(images, table.frames(), names, strict=True)):
         if not blank[row, 0]:
@@ -43,6 +45,13 @@ def read_vertex_table(path: Path) -> list[Sheet]:
         )
         for (image, frame), lines in rows_of.items()
     ]
+
+
+def _one_spelling(names: list[str]) -> list[str]:
+    """A row typed as `Loin.` must not split off from the `loin` around it."""
+    spellings: dict[str, str] = {}
+    usual = {name: spellings.setdefault(fold(name).rstrip("."), name) for name, _ in Counter(names).most_common()}
+    return [usual[name] for name in names]
 
 
 def _axes(keys: list[str]) -> dict[str, int]:

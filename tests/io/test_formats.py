@@ -100,6 +100,16 @@ def test_vertex_tables_as_imagej_and_excel_save_them(tmp_path, text):
         np.testing.assert_allclose(contour.xy, LINE)
 
 
+def test_a_slip_in_a_name_does_not_split_a_structure(tmp_path):
+    (contour,) = loaded(tmp_path, "a.csv", "contour,x,y\nLoin.,1,1\nloin,9,1\nloin ,9,9\n,1,9")
+    assert (contour.name, len(contour.xy)) == ("loin", 4)
+
+
+def test_a_set_for_a_stack_does_not_fit_a_still(tmp_path):
+    with pytest.raises(InputError, match="several frames"):
+        loaded(tmp_path, "a.zip", zipped({f"{at}.roi": roi(SQUARE, position=at) for at in (1, 2)}))
+
+
 def test_unnamed_and_repeated_structures_are_numbered_from_the_top(tmp_path):
     members = {
         "0050-0040.roi": roi(LINE + np.array([0, 30]), ROI_TYPE.FREELINE, "0050-0040"),

@@ -100,12 +100,12 @@ def test_a_row_serves_one_image_only(tmp_path):
 
 
 def test_reference_values_by_heading(tmp_path):
-    text = "Image;Breed;Backfat (mm);Loin area (mm²)\na;Duroc;12,5;4 512,5\né 2;Duroc;n/a;3.900,25\n"
+    text = "Image;Breed;Backfat (mm);Loin area (mm²)\na;Duroc;12,5 mm;4.512,5\né\u00a02;Duroc;n/a;3.900\n"
     references = read_references(table(tmp_path, text))
     assert references.columns == ("backfat_mm", "loin_area_mm2")
     assert references.lookup(IMAGES) == {
         "a": {"backfat_mm": 12.5, "loin_area_mm2": 4512.5},
-        "pen/é 2": {"loin_area_mm2": 3900.25},
+        "pen/é 2": {"loin_area_mm2": 3900},
     }
 
 

@@ -89,7 +89,7 @@ def test_tracings_beside_the_images(tmp_path):
     write(tmp_path, ["a_mask.png"])
     pairing = pair_tracings(tmp_path, [(each.image, each.name) for each in find_inputs(tmp_path)], tmp_path)
     assert (structures(pairing), pairing.untraced) == ({"a": ["region"]}, ("a_left", "b"))
-    assert [line.partition(" (")[0] for line in pairing.orphans] == ["broken.json: is damaged or cut short"]
+    assert [line.partition(" (")[0] for line in pairing.orphans] == ["broken.json: is not valid JSON, or is cut short"]
 
 
 BOX = {"bbox": [10, 10, 20, 20]}
