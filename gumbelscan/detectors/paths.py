@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 from gumbelscan.compiled import kernel
 from gumbelscan.detectors.rays import SCAN_PITCH, Floats, Grid
-from gumbelscan.mixture import lanes
 
 STEEPEST_DEGREES = 68
 SLOPES = 25
@@ -36,11 +35,15 @@ EDGE_CLEARANCE = 3
 LEAST_SCANS = 6
 """Anything shorter is a speck."""
 
-ROUNDS = 4
+ROUNDS = 5
 ROUND_SHARE = 0.4
 """A round takes the paths with this share of its best score. Weaker ones wait, since strong paths attract them."""
 
-_BLOCKED = np.float32(-1e6)
+# Scores are 16-bit fixed point, which is four times as quick as float32. The ceiling keeps them from overflowing.
+_ONE, _WEIGHT_BITS, _CEILING = 64, 4, 32_000
+_BEND = round(BEND_COST * _ONE)
+
+Fixed = NDArray[np.int16]
 Whole = NDArray[np.intp]
 
 
@@ -90,85 +93,87 @@ class Paths:
 def trace_paths(ridge: Grid, inside: NDArray[np.bool_]) -> Paths:
     """Paths along the ridges of (scans, depth) that keep clear of each other and of the window's edge."""
     scans, depth = ridge.shape
-    clear = cv2.erode(inside.view(np.uint8), np.ones((1, 2 * EDGE_CLEARANCE + 1), np.uint8), borderValue=0)
-    gain = np.full((scans, depth + -depth % lanes.WIDTH), _BLOCKED)
     # The gain saturates, so that one bright speck cannot pay for a long path.
-    np.copyto(gain[:, :depth], np.tanh(ridge) - STEP_COST, where=clear > 0)
+    gain = np.rint((np.tanh(ridge) - STEP_COST) * _ONE).astype(np.int16)
+    clear = cv2.erode(inside.view(np.uint8), np.ones((1, 2 * EDGE_CLEARANCE + 1), np.uint8), borderValue=0)
+    ceiling = clear.astype(np.int16) * _CEILING  # 0 wherever no path may pass
 
     angle = np.radians(np.linspace(-STEEPEST_DEGREES, STEEPEST_DEGREES, SLOPES))
-    weight = (np.cos(angle) ** -SLOPE_POWER).astype(np.float32)
+    weight = np.rint(np.cos(angle) ** -SLOPE_POWER * 2**_WEIGHT_BITS).astype(np.int16)
     # Whole steps that add up to each slope, as in Bresenham's line.
     steps = np.diff(np.rint(np.arange(scans + 1)[:, None] * np.tan(angle) * SCAN_PITCH), axis=0).astype(np.intp)
     # A border of zeros spares the kernels every test for the ends of scans, slopes and depths.
-    score = np.zeros((scans + 1, SLOPES + 2, gain.shape[1] + 2 * np.abs(steps).max()), np.float32)
-    best = np.empty_like(gain)
+    score = np.zeros((scans + 1, SLOPES + 2, depth + 2 * np.abs(steps).max()), np.int16)
 
     found, depths = [], np.empty(scans, np.intp)
     for _ in range(ROUNDS):
-        _accumulate(gain, weight, steps, BEND_COST, score, best)
+        best = np.zeros_like(gain)
+        _accumulate(gain, ceiling, weight, steps, score, best)
         ends = _ends(best)
         if not ends:
             break
         for last, y in ends:
             depths.fill(-1)
-            if _claim(score, steps, BEND_COST, PATH_CLEARANCE, last, y, gain, depths):
+            if _claim(score, steps, last, y, ceiling, depths) >= LEAST_SCANS:
                 found.append(depths.copy())
     table = np.array(found, np.intp).reshape(-1, scans)
-    table = table[(table >= 0).sum(axis=1) >= LEAST_SCANS]
     path, scan = np.nonzero(table >= 0)
     return Paths(path, scan, table[path, scan])
 
 
-def _ends(best: Grid) -> list[tuple[int, int]]:
+def _ends(best: Fixed) -> list[tuple[int, int]]:
     """The (scan, depth) where each of this round's paths ends, the best first."""
     top = best.max(axis=0)
-    least = max(LEAST_SCORE, ROUND_SHARE * top.max())
+    least = max(LEAST_SCORE * _ONE, ROUND_SHARE * top.max())
     y = 1 + np.flatnonzero((top[1:-1] >= top[:-2]) & (top[1:-1] > top[2:]) & (top[1:-1] > least))
     y = y[np.argsort(-top[y], kind="stable")]
     return list(zip(best[:, y].argmax(axis=0).tolist(), y.tolist(), strict=True))
 
 
 @kernel
-def _accumulate(gain: Grid, weight: Grid, steps: Whole, bend: float, score: Grid, best: Grid) -> None:
-    """Fill in `score`, and in `best` its maximum over slopes. The depth is a whole number of vectors."""
+def _accumulate(gain: Fixed, ceiling: Fixed, weight: Fixed, steps: Whole, score: Fixed, best: Fixed) -> None:
+    """Fill in `score`, and raise `best` to its maximum over slopes."""
     scans, depth = gain.shape
     border = (score.shape[2] - depth) // 2
     for scan in range(scans):
-        before, after = score[scan], score[scan + 1]
-        for y in range(0, depth, lanes.WIDTH):
-            lanes.store(best, scan, y, 0)
+        here, limit, top = gain[scan], ceiling[scan], best[scan]
         for slope in range(len(weight)):
-            back, factor = border - steps[scan, slope], weight[slope]
-            for y in range(0, depth, lanes.WIDTH):
-                bent = lanes.larger(lanes.load(before, slope, back + y), lanes.load(before, slope + 2, back + y))
-                value = lanes.larger(bent - bend, lanes.load(before, slope + 1, back + y))
-                value = lanes.larger(value + factor * lanes.load(gain, scan, y), 0)
-                lanes.store(after, slope + 1, border + y, value)
-                lanes.store(best, scan, y, lanes.larger(lanes.load(best, scan, y), value))
+            back = border - steps[scan, slope]
+            less, same, more = score[scan, slope, back:], score[scan, slope + 1, back:], score[scan, slope + 2, back:]
+            out, factor = score[scan + 1, slope + 1, border:], weight[slope]
+            for y in range(depth):
+                # numba widens every sum to 64 bits; the casts keep the vectors at 16.
+                before = max(np.int16(max(less[y], more[y]) - _BEND), same[y])
+                value = np.int16(before + (np.int16(factor * here[y]) >> _WEIGHT_BITS))
+                out[y] = value = min(max(value, np.int16(0)), limit[y])
+                top[y] = max(top[y], value)
 
 
 @kernel
-def _claim(
-    score: Grid, steps: Whole, bend: float, clearance: int, last: int, y: int, gain: Grid, depths: Whole
-) -> bool:
-    """Follow a path back from its end into `depths` and block it in `gain`, unless it runs into a blocked one."""
-    border = (score.shape[2] - gain.shape[1]) // 2
+def _claim(score: Fixed, steps: Whole, last: int, y: int, ceiling: Fixed, depths: Whole) -> int:
+    """Follow a path back from its end into `depths`, close its surroundings to others, and return its length.
+
+    A path that runs into one claimed since `score` was filled owes its score to that one, and is given up.
+    """
+    border = (score.shape[2] - ceiling.shape[1]) // 2
     slope = 1
     for other in range(2, score.shape[1] - 1):
         if score[last + 1, other, border + y] > score[last + 1, slope, border + y]:
             slope = other
     for first in range(last, -1, -1):
-        if gain[first, y] == _BLOCKED:
-            return False
+        if ceiling[first, y] == 0:
+            return 0
         depths[first] = y
         y -= steps[first, slope - 1]
         before = score[first, slope, border + y]
         for other in (slope - 1, slope + 1):
-            if score[first, other, border + y] - bend > before:
-                before, slope = score[first, other, border + y] - bend, other
-        if before <= 0:
+            if score[first, other, border + y] - _BEND > before:
+                before, slope = score[first, other, border + y] - _BEND, other
+        if before == 0:
             break
     for scan in range(first, last + 1):
-        for near in range(max(depths[scan] - clearance, 0), min(depths[scan] + clearance + 1, gain.shape[1])):
-            gain[scan, near] = _BLOCKED
-    return True
+        for near in range(
+            max(depths[scan] - PATH_CLEARANCE, 0), min(depths[scan] + PATH_CLEARANCE + 1, ceiling.shape[1])
+        ):
+            ceiling[scan, near] = 0
+    return last + 1 - first
