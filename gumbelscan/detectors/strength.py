@@ -11,7 +11,7 @@ from gumbelscan.detectors.contrast import Contrast
 from gumbelscan.detectors.paths import Paths
 from gumbelscan.detectors.rays import SCAN_PITCH, Floats, Grid, Rays
 
-PROMINENCE_MARK = 5.3
+PROMINENCE_MARK = 5.1
 SIGNIFICANCE_MARK = 13.0
 
 FULL_SCANS = 128

@@ -1,0 +1,178 @@
+"""The default detector beside simple filters, what each of its parts earns, and its time beside Canny's."""
+
+import runpy
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+from skimage.feature import canny
+
+from benchmarks.ablation import VARIANTS
+from benchmarks.common import cpu_seconds, parser, print_table, use_one_core
+from benchmarks.rivals import POINTS_PER_COLUMN, RIVALS
+from gumbelscan.detectors.gumbel import gumbel_points
+from gumbelscan.detectors.scan_window import find_window
+from gumbelscan.io.frames import read_frames
+from gumbelscan.io.inputs import find_inputs
+from gumbelscan.io.tracings import pair_tracings
+from gumbelscan.metrics.points import STRENGTHS, TracedPixels, f_score, score_by_strength, score_points
+from gumbelscan.points import DEFAULT_MIN_STRENGTH
+from gumbelscan.simulate.loin import simulate_loin
+from tests.tissues import layer_recalls, random_speckle
+
+FIRST_SEED = 700_000  # no setting was chosen on these
+LOINS = "Simulated loins"
+
+
+@dataclass(frozen=True)
+class Case:
+    """Settings are always chosen by gumbelscan's own metric; a `scorer`, if there is one, gives the figures shown."""
+
+    image: np.ndarray
+    tracing: tuple
+    scorer: Callable | None = None
+
+    @cached_property
+    def window(self):
+        return find_window(self.image)
+
+    @cached_property
+    def traced(self):
+        return TracedPixels(self.tracing, self.image.shape)
+
+    def score(self, xy):
+        scores = self.scorer(xy) if self.scorer else vars(score_points(self.traced, xy))
+        return scores["f"], scores["precision"], scores["recall"]
+
+
+def read_set(folder, layers, scorer, limit):
+    inputs = find_inputs(folder / "images")
+    matched = pair_tracings(folder / "contours", [(each.image, each.name) for each in inputs]).matched
+    masks = {path.name: mask for path, mask in scorer["cases"](folder)} if scorer else {}
+    cases = []
+    for each in [each for each in inputs if each.name in matched][:limit]:
+        image = next(read_frames(each.path)).pixels
+        score = scorer and partial(scorer["score_points"], mask=masks[each.image], layered=layers)
+        cases.append(Case(image, matched[each.name].load(image.shape, "layers" if layers else "region"), score))
+    return cases
+
+
+def mean_scores(cases, found, min_strength):
+    pairs = zip(cases, found, strict=True)
+    return np.mean([case.score(points.xy[points.strength >= min_strength]) for case, points in pairs], axis=0)
+
+
+def report_strengths(sets):
+    found = {name: [gumbel_points(case.image, case.window, 0) for case in cases] for name, cases in sets.items()}
+    rows = []
+    for least in (0, 0.3, 0.4, DEFAULT_MIN_STRENGTH, 0.6, 0.7):
+        scores = (mean_scores(cases, found[name], least) for name, cases in sets.items())
+        rows.append([least, *("{:.3f} ({:.2f}, {:.2f})".format(*each) for each in scores)])
+    print("F (precision, recall) at each least strength.\n")
+    print_table(["`min_strength`", *(f"{name}, {len(cases)}" for name, cases in sets.items())], rows)
+
+
+def best_rival(settings, cases):
+    best_f, best = -1, None
+    for setting in settings:
+        candidates = [setting(case.image, case.window) for case in cases]
+        for density in POINTS_PER_COLUMN:
+            kept = [
+                (case, xy[: int(density * case.window.box.width)]) for case, xy in zip(cases, candidates, strict=True)
+            ]
+            f = np.mean([score_points(case.traced, xy).f for case, xy in kept])
+            if f > best_f:
+                best_f, best = f, kept
+    return np.mean([case.score(xy)[0] for case, xy in best])
+
+
+def report_rivals(sets, settings_each):
+    rows = [
+        [name, *(f"{best_rival(settings[:settings_each], cases):.3f}" for cases in sets.values())]
+        for name, settings in RIVALS.items()
+    ]
+    print("F of each rival, at the scale and point count that suit each set best.\n")
+    print_table(["Rival", *sets], rows)
+
+
+def best_threshold(sets, found):
+    total = np.zeros(len(STRENGTHS))
+    for name, cases in sets.items():
+        for case, points in zip(cases, found[name], strict=True):
+            total += f_score(*score_by_strength(case.traced, points.xy, points.strength)) / len(cases)
+    return STRENGTHS[total.argmax()]
+
+
+def report_ablation(sets, speckle):
+    rows = []
+    for label, detect in VARIANTS.items():
+        found = {name: [detect(case.image, case.window) for case in cases] for name, cases in sets.items()}
+        least = best_threshold(sets, found)
+        scores = (f"{mean_scores(cases, found[name], least)[0]:.3f}" for name, cases in sets.items())
+        stray = np.mean([(detect(*scan).strength >= least).sum() / scan[0].shape[1] for scan in speckle])
+        rows.append([label, f"{least:.2f}", *scores, f"{stray:.3f}"])
+    print("F of each variant, at the one least strength that is best over all sets.\n")
+    print_table(["Variant", "`min_strength`", *sets, "Points per column on speckle"], rows)
+
+
+def report_layers(loins):
+    recalls = defaultdict(list)
+    for case in loins:
+        for name, recall in layer_recalls(
+            case.tracing, gumbel_points(case.image, case.window), case.image.shape
+        ).items():
+            recalls[name].append(recall)
+    print_table(
+        [f"{LOINS}, {len(loins)}", *recalls], [["Recall", *(f"{np.mean(each):.3f}" for each in recalls.values())]]
+    )
+
+
+def report_speed(sets, repeats):
+    rows = []
+    for name, cases in sets.items():
+        by_size = defaultdict(list)
+        for case in cases:
+            by_size[case.image.shape].append(case)
+        (height, width), alike = max(by_size.items(), key=lambda item: len(item[1]))
+        peer, detector, both = (
+            cpu_seconds(function, alike[:12], repeats)
+            for function in (
+                lambda case: canny(case.image, sigma=3),
+                lambda case: gumbel_points(case.image, case.window),
+                lambda case: gumbel_points(case.image, find_window(case.image)),
+            )
+        )
+        rows.append([name, f"{width} × {height}", f"{1000 * peer:.1f}", f"{detector / peer:.2f}", f"{both / peer:.2f}"])
+    print_table(["Set", "Size", "Canny, ms", "Detector / Canny", "Window and detector / Canny"], rows)
+
+
+def main():
+    arguments = parser(__doc__, "a folder of sets, each with test/images/ and test/contours/")
+    arguments.add_argument("--layers", nargs="+", default=[], metavar="SET", help="the sets traced as open layers")
+    arguments.add_argument("--scorer", type=Path, help="a script with cases() and score_points(), to score real sets")
+    arguments.add_argument("--speed", action="store_true", help="only the timing")
+    options = arguments.parse_args()
+    use_one_core()
+    scorer = options.scorer and runpy.run_path(options.scorer)
+    count = 2 if options.quick else 60
+    sets = {
+        test.parent.name: read_set(test, test.parent.name in options.layers, scorer, count if options.quick else None)
+        for test in (sorted(options.data.glob("*/test")) if options.data else [])
+    }
+    if options.data and not sets:
+        arguments.error(f"{options.data} holds no SET/test folder")
+    seeds = range(FIRST_SEED, FIRST_SEED + count)
+    sets[LOINS] = [Case(phantom.image, phantom.contours) for phantom in map(simulate_loin, seeds)]
+    if not options.speed:
+        report_strengths(sets)
+        report_layers(sets[LOINS])
+        report_rivals(sets, 1 if options.quick else None)
+        report_ablation(sets, [random_speckle(seed) for seed in range(FIRST_SEED, FIRST_SEED + 4 * count)])
+    report_speed(sets, 1 if options.quick else 3)
+
+
+if __name__ == "__main__":
+    main()
