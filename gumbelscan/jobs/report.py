@@ -17,7 +17,7 @@ from gumbelscan.io.results import Run
 from gumbelscan.io.tables import read_own_csv
 from gumbelscan.jobs.finished_run import EVALUATION, finished_run, scans_folder
 from gumbelscan.jobs.report_worker import CHANGED, MOVED, Pictured, Stretch, Wanted, draw_stretch
-from gumbelscan.report.page import Scores, page_files
+from gumbelscan.report.page import Pictures, Scores, page_files
 
 _FOLDER = "report"
 _STRETCH_FRAMES = 32
@@ -42,11 +42,11 @@ def report(
     with LocalPool(jobs) as pool, finished_run(output) as (folder, run):
         pool.start(len(run.frames), draw_stretch.__module__)
         scans, (scores, tracings) = scans_folder(run, images), _evaluation(output / EVALUATION)
-        folder.require_own([f"{_FOLDER}/index.html"])
-        folder.remove(f"{_FOLDER}/index.html")
+        folder.require_own([f"{_FOLDER}/index.html", *folder.written(f"{_FOLDER}/")])
+        folder.remove(f"{_FOLDER}/index.html")  # first, so that no page outlives its pictures
         folder.remove(f"{_FOLDER}/")
 
-        pictured, remarks = set(), {}
+        pictures = Pictures()
         tasks = _stretches(run, scans, Journal(folder, (), ()), tracings)
         with progress_bar(sum(frame.failure is None for frame in run.frames), show_progress) as bar:
             for task, outcome in pool.map(partial(draw_stretch, output, run.settings), tasks):
@@ -55,18 +55,16 @@ def report(
                 for number, files, remark in outcome:
                     for name, data in files.items():
                         folder.write(f"{_FOLDER}/{name}", data)
-                        pictured.add(number)
+                        pictures.drawn.add(number)
                     if remark:
-                        remarks[number] = remark
+                        pictures.remarks[number] = remark
                 bar.update(len(task.wanted))
 
-        lost = [number for number, remark in remarks.items() if remark in (MOVED, CHANGED)]
-        notices = [_notice(len(lost), len(pictured.intersection(lost)))] if lost else []
         private = [scans, scans.absolute(), scans_folder(run), output, output.absolute()]
-        for name, data in page_files(run, scores, pictured, remarks, notices, private):
+        for name, data in page_files(run, scores, pictures, _notice(pictures), private):
             folder.write(f"{_FOLDER}/{name}", data)
-    failures = [(run.frames[number].name, remark) for number, remark in sorted(remarks.items())]
-    moved = sum(remark == MOVED for remark in remarks.values())
+    failures = [(run.frames[number].name, remark) for number, remark in sorted(pictures.remarks.items())]
+    moved = sum(remark == MOVED for remark in pictures.remarks.values())
     return ReportSummary(output / _FOLDER / "index.html", len(run.frames), scans, moved, failures)
 
 
@@ -100,9 +98,13 @@ def _evaluation(folder: Path) -> tuple[Scores, dict[str, str]]:
             return Scores(summary, charts, by_frame), {json.loads(line)[0]: line for line in lines}
 
 
-def _notice(lost: int, from_overlays: int) -> str:
+def _notice(pictures: Pictures) -> str | None:
+    lost = {number for number, remark in pictures.remarks.items() if remark in (MOVED, CHANGED)}
+    if not lost:
+        return None
+    from_overlays = len(lost & pictures.drawn)
     shown = f" The run's own overlays stand in for {from_overlays:,}, with marks that cannot be switched off."
     return (
-        f"Scans that had moved or changed when this page was made: {lost:,}.{shown if from_overlays else ''} "
+        f"Scans that had moved or changed when this page was made: {len(lost):,}.{shown if from_overlays else ''} "
         "To mend that, say where the original scans are: gumbelscan report OUT --images FOLDER"
     )

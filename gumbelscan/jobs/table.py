@@ -60,7 +60,8 @@ def table(settings: Settings, contours: Path, shape: Shape = "region", show_prog
 
             case = _median_case(scored)
             notes = [f"Figures 4 and 5 show {case.name}, the median case by the paper's mean distance."]
-            notes += [f"Left out, because the scan or its tracing cannot be used: {len(failures):,}."] * bool(failures)
+            if failures:
+                notes.append(f"Left out, because the scan or its tracing cannot be used: {len(failures):,}.")
             tables, files = _tables(scored, notes)
             for _, drawn in pool.map(partial(_figures, settings, shape), [case]):
                 if isinstance(drawn, Failure):

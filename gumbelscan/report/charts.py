@@ -40,7 +40,7 @@ def bland_altman(
     mean, difference = (reference + measured) / 2, measured - reference
     chart = Chart(
         f"{measurement} against {against}",
-        f"Bland-Altman, {'graded ok' if only_ok else 'all images'}, n = {result.n}, ICC(A,1) {number(result.icc, 3)}",
+        f"Bland-Altman, {'graded ok' if only_ok else 'all images'}, n = {result.n:,}, ICC(A,1) {number(result.icc, 3)}",
         "Mean of the two",
         f"Measured minus {against}",
         mean,

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from gumbelscan.report.tables import Table, number, printable
 _LISTED_FAILURES = 100
 _FEW_POINTS = 0.2  # of the batch's median, per column of the image
 _STATES = ("check", "failed", "ok")
-_ABSOLUTE_PATH = re.compile(r"""(?<![^\s'"(=])(?:[A-Za-z]:)?[/\\]+(?:[^/\\\s]+[/\\]+)+""")
+_ABSOLUTE_FOLDER = r"(?:[A-Za-z]:)?[/\\]+(?:[^/\\\s]+[/\\]+)+"
 
 
 @dataclass(frozen=True)
@@ -32,24 +32,18 @@ class Scores:
     by_frame: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Pictures:
+    """The frames that have a picture, and what is amiss with any. A frame's number is its place in the run."""
+
+    drawn: set[int] = field(default_factory=set)
+    remarks: dict[int, str] = field(default_factory=dict)
+
+
 def page_files(
-    run: Run,
-    scores: Scores,
-    pictured: set[int],
-    remarks: Mapping[int, str],
-    notices: Sequence[str],
-    private: list[Path],
+    run: Run, scores: Scores, pictures: Pictures, notice: str | None = None, private: Sequence[Path] = ()
 ) -> Iterator[tuple[str, bytes]]:
-    """Each file of the page, index.html last. Frames are numbered by their place in the run.
-
-    `remarks` say what is amiss with a frame's picture. The folders in `private` are cut from every message.
-    """
-
-    def public(message: str) -> str:
-        for folder in sorted(map(str, private), key=len, reverse=True):
-            message = re.sub(rf"(?<![^\s'\"(]){re.escape(folder)}[/\\]", "", message)
-        return printable(_ABSOLUTE_PATH.sub("", message))
-
+    """Each file of the page, index.html last. The folders in `private` are cut from every message."""
     histograms: list[tuple[str, str]] = []
     clips: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for i, (clip, column, chart) in enumerate(_charts(run)):
@@ -57,49 +51,68 @@ def page_files(
         yield f"charts/{i}.svg", chart
     yield from ((f"charts/{name}", chart) for name, chart in scores.charts.items())
 
-    scored = list(dict.fromkeys(heading for each in scores.by_frame.values() for heading in each))
-    columns = [*run.measurements, "Points", *scored]
-    cards: list[dict[str, Any]] = []
-    for i, (state, reason) in _doubtful_first(run.frames, scores):
-        frame = run.frames[i]
-        points = frame.points if frame.failure is None else None
-        own = scores.by_frame.get(frame.name, {})
-        values = [*map(frame.values.get, run.measurements), points, *map(own.get, scored)]
-        text = {"name": printable(frame.name), "reason": public("; ".join(filter(None, [reason, remarks.get(i)])))}
-        cards.append({"id": i, "state": state, "pictured": i in pictured, "values": values} | text)
-
-    failed = [
-        (printable(frame.image), str(frame.frame), public(frame.failure)) for frame in run.frames if frame.failure
-    ]
-    more = f"The gallery's filter lists all {len(failed):,}."
-    layers = ["points", *["contours", "calipers"] * bool(run.settings.model), *["tracing"] * bool(scored)]
+    public = _without_paths(private)
+    gallery = _gallery(run, scores, pictures, public)
     environment = Environment(
         loader=PackageLoader(__package__, "page_files"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     html = environment.get_template("index.html").render(
         title=printable(run.settings.input.name if run.settings.input else ""),
-        notices=notices,
-        counts=_counts(run, Counter(card["state"] for card in cards), scores),
+        notice=notice,
+        counts=_counts(run, Counter(card["state"] for card in gallery["cards"]), scores),
+        gallery=gallery,
         colours=COLOURS,
-        layers=layers,
-        columns=columns,
-        headline=[columns.index(column) for column in [*scored[:1], *columns[:2]]],
-        cards=cards,
+        layers=[
+            "points",
+            *(["contours", "calipers"] if run.settings.model else []),
+            *(["tracing"] if scores.by_frame else []),
+        ],
         histograms=histograms,
         clips=clips,
         score_tables=score_tables(scores.summary),
         score_charts=[(f"charts/{name}", name.removesuffix(".svg")) for name in scores.charts],
-        failures=Table(
-            "", ["File", "Frame", "Cause"], failed[:_LISTED_FAILURES], [more][: len(failed) > _LISTED_FAILURES], 3
-        ),
+        failures=_failures(run, public),
         settings=_settings(run),
     )
     yield "index.html", html.encode(errors="replace")
 
 
+def _without_paths(private: Sequence[Path]) -> Callable[[str], str]:
+    """Known folders go whole, spaces and all. Any other absolute path keeps its last part."""
+    known = [re.escape(folder) + r"[/\\]" for folder in sorted(map(str, private), key=len, reverse=True)]
+    pattern = re.compile(rf"""(?<![^\s'"(=])(?:{"|".join([*known, _ABSOLUTE_FOLDER])})""")
+    return lambda message: printable(pattern.sub("", message))
+
+
+def _gallery(run: Run, scores: Scores, pictures: Pictures, public: Callable[[str], str]) -> dict[str, Any]:
+    """What gallery.js works from. `headline` are the columns that a card prefers to show."""
+    scored = list(dict.fromkeys(heading for each in scores.by_frame.values() for heading in each))
+    columns = [*run.measurements, "Points", *scored]
+    cards = []
+    for i, (state, reason) in _doubtful_first(run.frames, scores):
+        frame = run.frames[i]
+        points, own = frame.points if frame.failure is None else None, scores.by_frame.get(frame.name, {})
+        card = {
+            "id": i,
+            "name": printable(frame.name),
+            "state": state,
+            "reason": public("; ".join(filter(None, [reason, pictures.remarks.get(i)]))),
+            "pictured": i in pictures.drawn,
+            "values": [*map(frame.values.get, run.measurements), points, *map(own.get, scored)],
+        }
+        cards.append(card)
+    return {"columns": columns, "headline": list(map(columns.index, [*scored[:1], *columns[:2]])), "cards": cards}
+
+
+def _failures(run: Run, public: Callable[[str], str]) -> Table:
+    rows = [(printable(frame.image), str(frame.frame), public(frame.failure)) for frame in run.frames if frame.failure]
+    notes = [f"The gallery's filter lists all {len(rows):,}."] if len(rows) > _LISTED_FAILURES else []
+    return Table("", ["File", "Frame", "Cause"], rows[:_LISTED_FAILURES], notes, labels=3)
+
+
 def _doubtful_first(frames: Sequence[FrameResult], scores: Scores) -> list[tuple[int, tuple[str, str]]]:
-    """Each frame's number, state and reason. Within a state, the lowest F or else the fewest points come first."""
+    """Each frame's number, state and reason. Within a state the lowest F comes first; ok frames are otherwise in order."""
     density = [frame.points / max(frame.size[1], 1) for frame in frames]
     usual = float(np.median([each for each in density if each] or [0]))
 
@@ -118,7 +131,7 @@ def _doubtful_first(frames: Sequence[FrameResult], scores: Scores) -> list[tuple
     def doubt(item: tuple[int, tuple[str, str]]) -> tuple[float, ...]:
         i, (state, _) = item
         first_score = next(iter(scores.by_frame.get(frames[i].name, {}).values()), 2)
-        return _STATES.index(state), first_score, density[i]
+        return _STATES.index(state), first_score, density[i] if state == "check" else 0
 
     return sorted(((i, verdict(i)) for i in range(len(frames))), key=doubt)
 

@@ -56,10 +56,13 @@ class Chart:
         self._stroke(steps, colour, 6 if len(steps) < 500 else 3, stroke_opacity=0.8)
 
     def bars(self, edges: ArrayLike, low: ArrayLike, high: ArrayLike, colour: str = BLUE) -> None:
-        sides = self._x(edges)
-        for left, right, foot, top in zip(sides[:-1], sides[1:], self._y(low), self._y(high), strict=True):
-            if top < foot:
-                self._add("path", d=f"M{left} {foot}V{top}H{right}V{foot}z", fill=colour, stroke="white")
+        """A bar of any height stays visible, since the lone outlier is what a reader looks for."""
+        sides, feet = self._x(edges), self._y(low)
+        tops = np.minimum(self._y(high), feet - 4)
+        for i in np.flatnonzero(np.greater(high, low)):
+            self._add(
+                "path", d=f"M{sides[i]} {feet[i]}V{tops[i]}H{sides[i + 1]}V{feet[i]}z", fill=colour, stroke="white"
+            )
 
     def rule(self, y: float, label: str, dashed: bool = False) -> None:
         """A labelled line across the chart."""

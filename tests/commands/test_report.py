@@ -13,7 +13,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from gumbelscan.io.results import read_run
 from gumbelscan.report.overlay import COLOURS
-from gumbelscan.report.page import Scores, page_files
+from gumbelscan.report.page import Pictures, Scores, page_files
 from tests.cli import gumbelscan
 from tests.finished_runs import Result, layer, read_files, write_files, write_run, write_tracings
 
@@ -139,15 +139,18 @@ def test_the_viewer_switches_layers_and_steps_with_the_arrow_keys(page):
 def test_ten_thousand_images_put_one_page_of_cards_in_the_document(page, reviewed, tmp_path):
     run = read_run(reviewed[0])
     frames = [replace(run.frames[0], image=f"{i}.png", name=f"pig{i}") for i in range(10_000)]
-    write_files(tmp_path / "report", dict(page_files(replace(run, frames=frames), Scores(), set(), {}, [], [])))
+    write_files(tmp_path / "report", dict(page_files(replace(run, frames=frames), Scores(), Pictures())))
     page.goto((tmp_path / "report/index.html").as_uri())
     assert page.locator("*").count() < 500
     page.click("#later")
     expect(page.locator("#range")).to_have_text("31–60 of 10,000")
+    page.fill("#page", "999")
+    page.keyboard.press("Enter")
+    expect(page.locator("#range")).to_have_text("9,991–10,000 of 10,000")
     page.click(".card")
     page.keyboard.press("ArrowLeft")
     page.keyboard.press("Escape")
-    expect(page.locator("#range")).to_have_text("1–30 of 10,000")
+    expect(page.locator("#range")).to_have_text("9,961–9,990 of 10,000")
 
 
 @pytest.fixture

@@ -54,6 +54,7 @@ function showPage(number) {
   const last = first + shown.length;
   byId("gallery").replaceChildren(...shown.map((card, i) => tile(card, first + i)));
   byId("range").textContent = last ? `${figure(first + 1)}–${figure(last)} of ${figure(listed.length)}` : "No image matches";
+  Object.assign(byId("page"), { value: page + 1, max: Math.max(Math.ceil(listed.length / PAGE_SIZE), 1) });
   byId("earlier").disabled = page === 0;
   byId("later").disabled = last === listed.length;
 }
@@ -68,15 +69,15 @@ function tile(card, index) {
   const sort = Number(byId("sort").value);
   const figures = [...new Set([sort, ...headline])].filter((column) => (card.values[column] ?? null) !== null);
   for (const column of figures.slice(0, 2)) {
-    button.append(element("small", "", `${columns[column]} ${figure(card.values[column])}`));
+    button.append(element("small", "value", element("span", "", columns[column]), figure(card.values[column])));
   }
   button.title = `${card.name}\n${card.reason}`;
   button.onclick = () => view(index);
   return button;
 }
 
-function turn(pages) {
-  showPage(page + pages);
+function turnTo(number) {
+  showPage(Math.max(Math.min(number, byId("page").max - 1), 0));
   byId("images").scrollIntoView();
 }
 
@@ -153,8 +154,9 @@ byId("reverse").onclick = ({ target }) => {
   target.ariaPressed = target.ariaPressed !== "true";
   list();
 };
-byId("earlier").onclick = () => turn(-1);
-byId("later").onclick = () => turn(1);
+byId("earlier").onclick = () => turnTo(page - 1);
+byId("later").onclick = () => turnTo(page + 1);
+byId("page").onchange = ({ target }) => turnTo(Math.round(target.value) - 1);
 byId("back").onclick = () => view(place - 1);
 byId("forward").onclick = () => view(place + 1);
 byId("close").onclick = () => viewer.close();
