@@ -112,7 +112,7 @@ def _failures(run: Run, public: Callable[[str], str]) -> Table:
 
 
 def _doubtful_first(frames: Sequence[FrameResult], scores: Scores) -> list[tuple[int, tuple[str, str]]]:
-    """Each frame's number, state and reason. Within a state the lowest F comes first; ok frames are otherwise in order."""
+    """Each frame's number, state and reason. Within a state, the lowest F comes first."""
     density = [frame.points / max(frame.size[1], 1) for frame in frames]
     usual = float(np.median([each for each in density if each] or [0]))
 
