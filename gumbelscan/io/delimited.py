@@ -35,7 +35,7 @@ class Table:
 
     header: list[str]
     keys: list[str]
-    rows: list[list[str]]
+    rows: list[tuple[str, ...]]
     lines: list[int]
     delimiter: str
 
@@ -133,7 +133,7 @@ def _table(text: str, delimiter: str, header: list[str], header_line: int) -> Ta
         if len(cells) > width:
             hint = "; with decimal commas, separate the columns by semicolons" if delimiter == "," else ""
             raise Refusal(f"line {line} has {len(cells)} cells for {width} columns{hint}")
-        rows.append(cells)
+        rows.append(tuple(cells))
         lines.append(line)
     return Table(header, list(map(column_key, header)), rows, lines, delimiter)
 

@@ -3,7 +3,6 @@
 import math
 import zlib
 from collections.abc import Generator, Iterator
-from contextlib import closing
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -11,11 +10,11 @@ from typing import Any, BinaryIO, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from pydicom import Dataset, dcmread, uid
-from pydicom.encaps import parse_basic_offsets, parse_fragments
 from pydicom.filereader import read_dataset, read_preamble
-from pydicom.pixels import apply_color_lut, iter_pixels
+from pydicom.pixels import apply_color_lut, pixel_array
 
 from gumbelscan.geometry import Box, Grey, Spacing
+from gumbelscan.io.dicom_frames import DECODERS, Fragments, decode_frame, locate_frames
 from gumbelscan.io.files import MEGABYTE, Refusal, check_frame_count, check_size, open_file, per_file_version
 from gumbelscan.io.frame import Frame
 from gumbelscan.io.grey import to_grey
@@ -23,13 +22,6 @@ from gumbelscan.io.grey import to_grey
 MAX_UNSTREAMED_BYTES = 250 * MEGABYTE
 """Deflated files, and old ones without a file header, can only be read whole."""
 
-# One decoder for each syntax, so that the pixels do not depend on what else is installed.
-_DECODERS = {
-    **dict.fromkeys(uid.UncompressedTransferSyntaxes, ""),
-    **dict.fromkeys((uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, uid.JPEG2000Lossless, uid.JPEG2000), "pillow"),
-    **dict.fromkeys((uid.JPEGLossless, uid.JPEGLosslessSV1, uid.JPEGLSLossless, uid.JPEGLSNearLossless), "gdcm"),
-    uid.RLELossless: "pydicom",
-}
 _TWO_DIMENSIONAL, _TISSUE, _CENTIMETRES = 1, 1, 3
 _OVERHANG_PX = 2
 
@@ -38,7 +30,7 @@ class _Header(NamedTuple):
     tags: Dataset
     frames: int
     streamed: bool
-    options: dict[str, Any]
+    compressed: list[Fragments] | None
 
 
 def count(path: Path) -> int:
@@ -46,18 +38,14 @@ def count(path: Path) -> int:
 
 
 def frames(path: Path, start: int, stop: int) -> Generator[Frame]:
-    tags, frame_count, streamed, options = _header(path)
-    indices = range(start, min(stop, frame_count))
-    if not indices:
-        return
+    tags, frame_count, streamed, compressed = _header(path)
     region, spacing = _calibration(tags)
     times_s = _times_s(tags, frame_count)
     with open_file(path) as file:
-        source = file if streamed else _with_syntax(dcmread(file, force=True))
-        decoded: Any = iter_pixels(source, indices=indices, **options)
-        with closing(decoded):
-            for index, pixels in zip(indices, decoded, strict=True):
-                yield Frame(_as_shown(pixels, tags), index, times_s[index] if times_s else None, region, spacing)
+        source = file if streamed or compressed else _with_syntax(dcmread(file, force=True))
+        for index in range(start, min(stop, frame_count)):
+            pixels = decode_frame(file, compressed[index], tags) if compressed else pixel_array(source, index=index)
+            yield Frame(_as_shown(pixels, tags), index, times_s[index] if times_s else None, region, spacing)
 
 
 @per_file_version
@@ -70,19 +58,22 @@ def _header(path: Path) -> _Header:
             raise Refusal("is a DICOM file without an image, or is cut short")
         check_size(tags.Rows, tags.Columns)
         frame_count = check_frame_count(int(tags.get("NumberOfFrames") or 1))
+        if tags.BitsAllocated not in (1, 8, 16, 32):
+            raise Refusal("has pixels of a size that cannot be read")
         syntax = tags.file_meta.TransferSyntaxUID
-        if syntax not in _DECODERS or (syntax == uid.JPEGExtended12Bit and tags.BitsStored > 8):
+        readable = syntax in DECODERS or syntax in uid.UncompressedTransferSyntaxes
+        if not readable or (syntax == uid.JPEGExtended12Bit and tags.BitsStored > 8):
             known = f" ({syntax.name})" if syntax in uid.AllTransferSyntaxes else ""
             raise Refusal(f"has a DICOM compression that cannot be read{known}; export it uncompressed")
-        options: dict[str, Any] = {"decoding_plugin": _DECODERS[syntax]}
-        if syntax.is_encapsulated:
-            options |= _frame_offsets(file, frame_count)
-        else:
-            held = path.stat().st_size - file.tell() if streamed else MAX_UNSTREAMED_BYTES
-            samples = 2 if tags.PhotometricInterpretation == "YBR_FULL_422" else tags.get("SamplesPerPixel", 1)
-            if frame_count * tags.Rows * tags.Columns * samples * max(tags.BitsAllocated, 1) > 8 * held:
-                raise Refusal("is cut short: it holds fewer pixels than its header says")
-    return _Header(tags, frame_count, streamed, options)
+        # The pixel element's own header is longer where it names its type.
+        pixels_at = file.seek(4 if file.read(8)[4:6] in (b"OB", b"OW") else 0, 1)
+        if syntax in DECODERS:
+            return _Header(tags, frame_count, streamed, locate_frames(file, frame_count))
+    held = path.stat().st_size - pixels_at if streamed else MAX_UNSTREAMED_BYTES
+    samples = 2 if tags.PhotometricInterpretation == "YBR_FULL_422" else tags.get("SamplesPerPixel", 1)
+    if frame_count * tags.Rows * tags.Columns * samples * tags.BitsAllocated > 8 * held:
+        raise Refusal("is cut short: it holds fewer pixels than its header says")
+    return _Header(tags, frame_count, streamed, None)
 
 
 def _can_stream(file: BinaryIO, size: int) -> bool:
@@ -109,23 +100,6 @@ def _with_syntax(tags: Dataset) -> Dataset:
         implicit = tags.original_encoding[0]
         tags.file_meta.TransferSyntaxUID = uid.ImplicitVRLittleEndian if implicit else uid.ExplicitVRLittleEndian
     return tags
-
-
-def _frame_offsets(file: BinaryIO, frame_count: int) -> dict[str, Any]:
-    """Where the file has no table of its frames, pydicom would search from the start for each one."""
-    if file.read(8)[4:6] in (b"OB", b"OW"):  # the element's header is longer where it names its type
-        file.seek(4, 1)
-    has_table = bool(parse_basic_offsets(file))
-    fragment_count, positions = parse_fragments(file)
-    if fragment_count < frame_count:
-        raise Refusal(f"is cut short: it holds at most {fragment_count} of its {frame_count} frames")
-    if has_table or fragment_count > frame_count:
-        return {}
-    lengths = []
-    for position in positions:
-        file.seek(position + 4)
-        lengths.append(int.from_bytes(file.read(4), "little"))
-    return {"extended_offsets": ([position - positions[0] for position in positions], lengths)}
 
 
 def _as_shown(pixels: NDArray, tags: Dataset) -> Grey:

@@ -83,7 +83,7 @@ def _pixels(picture: Image.Image) -> NDArray:
             opaque = cv2.threshold(alpha, high / 2, 255, cv2.THRESH_BINARY)[1]
             if all(len(set(cv2.minMaxLoc(channel, opaque)[:2])) == 1 for channel in channels):
                 return opaque
-            channels = [channel & opaque for channel in channels]
+            channels = [cv2.bitwise_and(channel, opaque) for channel in channels]
     else:
         mode = plain_mode(picture.mode)
         pixels = np.asarray(picture.convert(mode) if mode else picture)

@@ -13,6 +13,9 @@ from gumbelscan.io.marks import area_px2
 from gumbelscan.io.outlines import enclosed_curves
 
 _MAX_PIECES = 10_000
+_MAX_BOX_COVER = 30
+"""How many times over the boxes of the pieces may cover the image. Hatching would take memory without end."""
+
 _SPECK_AREA_SHARE = 0.02
 _SPECK_LENGTH_SHARE = 0.15
 _PEN_WIDTH_PX = 6.5
@@ -43,8 +46,8 @@ def _pieces(mask: NDArray[np.bool_]) -> list[_Piece]:
     if not extent.width:
         return []
     count, labels, stats, _ = cv2.connectedComponentsWithStats(pixels[extent.slices])
-    if count > _MAX_PIECES:
-        raise Refusal(f"has more than the limit of {_MAX_PIECES:,} separate pieces")
+    if count > _MAX_PIECES or (stats[1:, 2] * stats[1:, 3]).sum() > _MAX_BOX_COVER * mask.size:
+        raise Refusal(f"is in {count - 1:,} separate pieces, too many for a tracing")
     return [
         _Piece(Box(extent.x + x, extent.y + y, width, height), labels[y : y + height, x : x + width] == label, area)
         for label, (x, y, width, height, area) in enumerate(stats[1:].tolist(), 1)

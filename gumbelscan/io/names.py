@@ -5,7 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from gumbelscan.io.kinds import scan_stem
@@ -18,6 +18,7 @@ TRACING_WORDS = MASK_WORDS | {
 }
 _ROLE_WORDS = TRACING_WORDS | {"image", "img", "scan"}
 _DEEPEST = 64
+_LONGEST_NAME = 255
 
 _SEPARATORS = re.compile(r"[-_.: ]+")
 _CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
@@ -44,7 +45,7 @@ def splits(stem: str) -> Iterator[tuple[str, str]]:
 
     An ending starts with a letter: a1_2 and a10 are other scans than a1, while a1_skin belongs to it.
     """
-    for gap in reversed(list(_SEPARATORS.finditer(stem, 1))):
+    for gap in reversed(list(_SEPARATORS.finditer(stem, 1, _LONGEST_NAME))):
         if stem[gap.end() : gap.end() + 1].isalpha():
             yield stem[: gap.start()], stem[gap.end() :]
 
@@ -131,12 +132,18 @@ class _PathIndex:
     """Two paths match if one ends with the other, once `core` has been applied to both stems."""
 
     def __init__(self, scans: list[Scan], core: Callable[[str], str]) -> None:
-        self._core = core
+        self._scans, self._core = scans, core
         self._paths: dict[str, list[Scan]] = defaultdict(list)
-        self._tails: dict[str, list[Scan]] = defaultdict(list)
         for scan in scans:
-            for position, tail in enumerate(self._endings(scan.image)):
-                (self._tails if position else self._paths)[tail].append(scan)
+            self._paths[self._endings(scan.image)[0]].append(scan)
+
+    @cached_property
+    def _tails(self) -> dict[str, list[Scan]]:
+        tails = defaultdict(list)
+        for scan in self._scans:
+            for tail in self._endings(scan.image)[1:]:
+                tails[tail].append(scan)
+        return tails
 
     def find(self, reference: str) -> Match:
         whole, *tails = self._endings(reference)
@@ -156,6 +163,7 @@ class _PathIndex:
         return endings if stem or len(parts) == 1 else endings[:-1]
 
 
+@lru_cache(maxsize=4096)
 def _without_roles(name: str) -> str:
     return "_".join(word for word in words(name) if not is_word(word, _ROLE_WORDS))
 

@@ -1,5 +1,6 @@
 """TIFF files and stacks. Pillow is called directly, because imageio hides the tags that tell pages apart."""
 
+import io
 import re
 from collections.abc import Generator
 from functools import reduce
@@ -25,28 +26,47 @@ _UNITS_MM = {"mm": 1.0, "cm": 10.0, "micron": 0.001, "um": 0.001, "\\u00B5m": 0.
 
 
 def count(path: Path) -> int:
-    return len(_pages_of_frames(path))
+    return len(_index(path)[0])
 
 
 def frames(path: Path, start: int, stop: int) -> Generator[Frame]:
-    pages = _pages_of_frames(path)
+    pages, offsets = _index(path)
     with open_file(path) as file, TiffImageFile(file) as tiff:
         notes = _imagej_notes(tiff)
         spacing = _spacing(tiff, notes)
-        interval_s = _interval_s(notes) if len(pages) > 1 else None
-        for index in range(start, min(stop, len(pages))):
-            pixels = reduce(np.maximum, (_read_page(path, tiff, page) for page in pages[index]))
-            yield Frame(pixels, index, None if interval_s is None else index * interval_s, spacing=spacing)
+    interval_s = _interval_s(notes) if len(pages) > 1 else None
+    for index in range(start, min(stop, len(pages))):
+        pixels = reduce(np.maximum, (_read_page(path, page, offsets[page]) for page in pages[index]))
+        yield Frame(pixels, index, None if interval_s is None else index * interval_s, spacing=spacing)
+
+
+class _StartingAt(io.BufferedReader):
+    """A TIFF file as if its first page were the one at `offset`. Pillow would walk there from page to page."""
+
+    def __init__(self, path: Path, offset: int) -> None:
+        super().__init__(io.FileIO(path))
+        header = self.peek(8)
+        width = 8 if b"+" in header[2:4] else 4  # BigTIFF
+        self._header = header[:width] + offset.to_bytes(width, "little" if header[:2] == b"II" else "big")
+
+    def read(self, size: int | None = -1) -> bytes:
+        at, data = self.tell(), super().read(size)
+        own = self._header[at : at + len(data)]
+        return own + data[len(own) :]
 
 
 @per_file_version
-def _pages_of_frames(path: Path) -> list[list[int]]:
-    """Thumbnails are no frames, and ImageJ stores each colour channel of a frame as a page."""
+def _index(path: Path) -> tuple[list[list[int]], list[int]]:
+    """The pages of each frame, and where each page starts.
+
+    Thumbnails are no frames, and ImageJ stores each colour channel of a frame as a page.
+    """
     with open_file(path) as file, TiffImageFile(file) as tiff:
         notes = _imagej_notes(tiff)
-        pages = []
+        pages, offsets = [], []
         for page in range(check_frame_count(tiff.n_frames)):
             tiff.seek(page)
+            offsets.append(tiff.tag_v2.offset or 0)
             check_size(tiff.height, tiff.width)
             if not (page and tiff.tag_v2.get(Tag.NewSubfileType, 0) & 0b101):
                 pages.append(page)
@@ -55,16 +75,16 @@ def _pages_of_frames(path: Path) -> list[list[int]]:
     if int(notes.get("images", 0)) > len(pages):
         raise Refusal(f"lists only {len(pages)} of its {notes['images']} pages: it is cut short, or a stack over 4 GB")
     channels = max(int(notes.get("channels", 1)), 1)
-    return [pages[first : first + channels] for first in range(0, len(pages), channels)]
+    return [pages[first : first + channels] for first in range(0, len(pages), channels)], offsets
 
 
-def _read_page(path: Path, tiff: TiffImageFile, page: int) -> Grey:
-    tiff.seek(page)
-    tags = tiff.tag_v2
-    if tiff.mode in ("RGB", "RGBA") and tags[Tag.BitsPerSample][0] > 8:
-        return to_grey(deep_colour(path, page))
-    mode = plain_mode(tiff.mode)
-    pixels: NDArray = np.asarray(tiff.convert(mode) if mode else tiff)
+def _read_page(path: Path, page: int, offset: int) -> Grey:
+    with _StartingAt(path, offset) as file, TiffImageFile(file) as tiff:
+        tags = tiff.tag_v2
+        if tiff.mode in ("RGB", "RGBA") and tags[Tag.BitsPerSample][0] > 8:
+            return to_grey(deep_colour(path, page))
+        mode = plain_mode(tiff.mode)
+        pixels: NDArray = np.asarray(tiff.convert(mode) if mode else tiff)
     if tiff.mode == "I" and tags.get(Tag.SampleFormat, (1,))[0] == 1:
         pixels = pixels.view(np.uint32)
     # Pillow inverts white-is-zero pages only up to 8 bits.

@@ -44,8 +44,7 @@ class Tracing:
         with reading(self.parts[0].path):
             if not contours:
                 raise Refusal("is blank: it holds no region or line")
-            if len(contours) > MAX_STRUCTURES:
-                raise Refusal(f"has {len(contours)} structures on one image, over the limit of {MAX_STRUCTURES}")
+            _check_count(len(contours))
         return _named(sorted(contours, key=_place))
 
 
@@ -87,6 +86,7 @@ def _lines(part: Part, image: str, size: tuple[int, int], shape: Shape) -> list[
     sheets = _own_sheets(read_sheets(part.path), image) if part.sheets is None else part.sheets
     if len({sheet.frame for sheet in sheets if sheet.frame}) > 1:
         raise Refusal("traces several frames of a stack, but is paired with a single one")
+    _check_count(sum(len(sheet.marks) for sheet in sheets))
     for sheet in sheets:
         _check_size(sheet.size or size, size)
         for mark in sheet.marks:
@@ -111,6 +111,11 @@ def _mask_lines(name: str, mask: np.ndarray, shape: Shape) -> list[Line]:
     from gumbelscan.io.masks import mask_curves
 
     return [Line(name, curve, shape == "region") for curve in mask_curves(mask, shape)]
+
+
+def _check_count(structures: int) -> None:
+    if structures > MAX_STRUCTURES:
+        raise Refusal(f"has {structures} structures on one image, over the limit of {MAX_STRUCTURES}")
 
 
 def _check_size(traced: tuple[int, ...], size: tuple[int, int]) -> None:

@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 from gumbelscan.errors import InputError
 from gumbelscan.io.files import Refusal, reading
 from gumbelscan.io.folders import holds_results, walk
+from gumbelscan.io.inputs import find_inputs
 from gumbelscan.io.kinds import DRAWING_SUFFIXES, PICTURE_SUFFIXES, suffix_of
 from gumbelscan.io.marks import NoTracing, Sheet
 from gumbelscan.io.names import Match, ScanIndex, ending_name, fold, splits, words
@@ -50,11 +51,13 @@ def pair_tracings(path: Path, images: Sequence[tuple[str, str]], root: Path | No
 
 
 def _tracing_files(folder: Path, images: Sequence[tuple[str, str]], root: Path | None) -> Iterator[str]:
+    top = folder.resolve()
     scans: set[str] = set()
     if root is not None:
         base = (root if root.is_dir() else root.parent).resolve()
-        scans = {f"{base}{os.sep}{image.replace('/', os.sep)}" for image, _ in images}
-    top = folder.resolve()
+        # The images may be a few of those in their folder, and the others are no masks either.
+        others = [each.image for each in find_inputs(base)] if base == top else []
+        scans = {f"{base}{os.sep}{image.replace('/', os.sep)}" for image in [*dict(images), *others]}
     for prefix, files in walk(folder):
         if files is None:
             raise InputError(f"{folder / prefix}: is a folder that cannot be read")

@@ -100,7 +100,7 @@ def save_compressed(path, syntax):
         buffers = [io.BytesIO() for _ in CINE]
         for frame, buffer in zip(CINE, buffers, strict=True):
             Image.fromarray(frame).save(buffer, "JPEG" if syntax == uid.JPEGBaseline8Bit else "JPEG2000", quality=100)
-        dataset.PixelData = encapsulate([buffer.getvalue() for buffer in buffers], has_bot=False)
+        dataset.PixelData = encapsulate([buffer.getvalue() for buffer in buffers], 2, has_bot=False)
     if syntax not in (uid.JPEGLosslessSV1, uid.JPEGLSLossless):
         dataset.file_meta.TransferSyntaxUID = syntax
         return save_dicom(path, dataset)

@@ -150,6 +150,17 @@ def test_a_deflated_file_is_refused_before_it_is_expanded(tmp_path, monkeypatch)
         count_frames(save_dicom(tmp_path / "a", dataset))
 
 
+@pytest.mark.parametrize("syntax", [uid.JPEGLosslessSV1, uid.JPEGLSLossless], ids=lambda syntax: syntax.keyword)
+@pytest.mark.parametrize(("at", "byte"), [(6, 255), (10, 0), (15, 0), (16, 0)])
+def test_a_damaged_lossless_header_does_not_abort_the_process(tmp_path, syntax, at, byte):
+    data = bytearray(save_compressed(tmp_path / "a", syntax).read_bytes())
+    data[data.index(b"\xff\xd8\xff") + at] = byte
+    (tmp_path / "a").write_bytes(data)
+    with pytest.raises(InputError, match="compressed frame that is damaged"):
+        next(read_frames(tmp_path / "a"))
+    assert len(list(read_frames(tmp_path / "a", 1))) == 3
+
+
 def test_a_decoder_cannot_quote_a_tag(tmp_path):
     path = save_dicom(tmp_path / "a", dicom(scan(), PhotometricInterpretation="X" * len(PATIENT)))
     path.write_bytes(path.read_bytes().replace(b"X" * len(PATIENT), PATIENT.encode()))

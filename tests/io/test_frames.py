@@ -100,6 +100,12 @@ def test_every_page_is_a_frame(tmp_path, suffix):
     np.testing.assert_array_equal(next(read_frames(path, 3)).pixels, pages[3])
 
 
+@pytest.mark.parametrize("options", [{"byteorder": ">"}, {"bigtiff": True}, {"compression": "zlib"}])
+def test_a_late_page_of_any_kind_of_stack(tmp_path, options):
+    tifffile.imwrite(tmp_path / "a.tif", np.stack([scan(seed) for seed in range(5)]), **options)
+    np.testing.assert_array_equal(next(read_frames(tmp_path / "a.tif", 4)).pixels, scan(4))
+
+
 def test_a_thumbnail_is_no_frame(tmp_path):
     with tifffile.TiffWriter(tmp_path / "a.tif") as tiff:
         tiff.write(scan())

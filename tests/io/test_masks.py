@@ -103,6 +103,7 @@ def test_bands_that_run_down_the_image_count_from_the_left(tmp_path):
         ((abs(radius() - 70) < 1) & (X < 150), "region", "does not close"),
         (abs(radius() - 70) < 1, "layers", "--shape region"),
         (X < 0, "region", "is blank"),
+        ((X + Y) % 3 == 0, "layers", "too many for a tracing"),
         (scan(size=X.shape), "region", "looks like a scan"),
         (MASK, "region", "made for an image of 80 × 60 pixels, but this one is 240 × 200"),
     ],

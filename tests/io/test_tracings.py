@@ -90,6 +90,7 @@ def test_tracings_beside_the_images(tmp_path):
     pairing = pair_tracings(tmp_path, [(each.image, each.name) for each in find_inputs(tmp_path)], tmp_path)
     assert (structures(pairing), pairing.untraced) == ({"a": ["region"]}, ("a_left", "b"))
     assert [line.partition(" (")[0] for line in pairing.orphans] == ["broken.json: is not valid JSON, or is cut short"]
+    assert structures(pair_tracings(tmp_path, stills("a.png"), tmp_path / "a.png")) == {"a": ["region"]}
 
 
 BOX = {"bbox": [10, 10, 20, 20]}
