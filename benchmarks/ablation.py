@@ -34,7 +34,7 @@ def variant(image, window, fit=fit_echoes, faces=True, tests=np.minimum):
     depth = echo_centres(paths, echoes)
     if faces:
         depth = outer_faces(rays, paths, depth, echoes.spread)
-    mark = tests(prominence(rays, contrast, paths), significance(contrast.ridge, rays.inside, paths))
+    mark = tests(prominence(rays, contrast, paths), significance(contrast.ridge, rays.inside, paths, echoes.spread))
     return column_points(rays, window, paths, depth, echoes, to_strength(mark), 0)
 
 

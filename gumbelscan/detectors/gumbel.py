@@ -20,5 +20,7 @@ def gumbel_points(image: Grey, window: Window, min_strength: float = DEFAULT_MIN
     paths = trace_paths(contrast.ridge, rays.inside)
     echoes = fit_echoes(pose_mixtures(contrast, rays.inside, paths))
     depth = outer_faces(rays, paths, echo_centres(paths, echoes), echoes.spread)
-    mark = np.minimum(prominence(rays, contrast, paths), significance(contrast.ridge, rays.inside, paths))
+    mark = np.minimum(
+        prominence(rays, contrast, paths), significance(contrast.ridge, rays.inside, paths, echoes.spread)
+    )
     return column_points(rays, window, paths, depth, echoes, to_strength(mark), min_strength)

@@ -12,7 +12,7 @@ from gumbelscan.detectors.paths import Paths
 from gumbelscan.detectors.rays import SCAN_PITCH, Floats, Grid, Rays
 
 PROMINENCE_MARK = 5.1
-SIGNIFICANCE_MARK = 13.0
+SIGNIFICANCE_MARK = 12.0
 
 FULL_SCANS = 128
 """The scans of a square window. A path across the whole of a narrower one counts as this long."""
@@ -21,9 +21,9 @@ VISIBLE_RIDGE = 0.5
 GAP_RADIUS, GAP_RIDGE = 3, 0.5
 """The whole path decides, but for the gaps that it bridges: the mark fades where less than this is visible nearby."""
 
-COURSE_RADIUS = 6
-BESIDE = np.array([-20, -16, -12, -8, -4, 4, 8, 12, 16, 20])
-"""Where speckle is measured, in samples from the path's course."""
+COURSE_RADIUS = 10
+BESIDE_SPREADS = 2.4 * np.array([-5, -4, -3, -2, -1, 1, 2, 3, 4, 5])
+"""Where speckle is measured, in spreads from the path's course, so that a thick echo is not taken for its own."""
 LEAST_DEVIATION = 0.03
 
 
@@ -37,11 +37,11 @@ def prominence(rays: Rays, contrast: Contrast, paths: Paths) -> Floats:
     return np.asarray(mark[paths.path] * np.clip(paths.smooth(visible, GAP_RADIUS) / GAP_RIDGE, 0, 1))
 
 
-def significance(ridge: Grid, inside: NDArray[np.bool_], paths: Paths) -> Floats:
+def significance(ridge: Grid, inside: NDArray[np.bool_], paths: Paths, spread: Floats) -> Floats:
     """At each crossing: the mean ridge along its path's course, against the standard error that speckle gives it."""
     deepest = ridge.shape[1] - 1
     course = np.rint(_course(paths)).astype(np.intp).clip(0, deepest)
-    wanted = course[:, None] + BESIDE
+    wanted = course[:, None] + np.rint(paths.mean(spread)[:, None] * BESIDE_SPREADS).astype(np.intp)[paths.path]
     at = paths.scan[:, None], wanted.clip(0, deepest)
     valid = inside[at] & (at[1] == wanted)
     strip, counts = ridge[at] * valid, paths.total(valid)
