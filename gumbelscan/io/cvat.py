@@ -11,19 +11,8 @@ from defusedxml import DefusedXmlException, ElementTree
 from numpy.typing import NDArray
 
 from gumbelscan.io.files import Refusal, open_file
-from gumbelscan.io.marks import (
-    MAX_TRACING_BYTES,
-    Line,
-    Mark,
-    NoTracing,
-    Patch,
-    Sheet,
-    ellipse,
-    from_corners,
-    rectangle,
-    stated_size,
-    vertices,
-)
+from gumbelscan.io.marks import MAX_TRACING_BYTES, Line, Mark, NoTracing, Patch, Sheet, stated_size
+from gumbelscan.io.shapes import ellipse, from_corners, rectangle, vertices
 
 _CLOSED = {"polygon": True, "polyline": False, "points": None}
 _VIDEO_FRAME = re.compile(r"frame_(\d{6})(\.\w+)?")

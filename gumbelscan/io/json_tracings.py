@@ -11,19 +11,8 @@ import numpy as np
 from PIL import Image
 
 from gumbelscan.io.files import Refusal, check_size, open_file
-from gumbelscan.io.marks import (
-    MAX_TRACING_BYTES,
-    Line,
-    Mark,
-    NoTracing,
-    Patch,
-    Sheet,
-    ellipse,
-    from_corners,
-    outer_rings,
-    rectangle,
-    stated_size,
-)
+from gumbelscan.io.marks import MAX_TRACING_BYTES, Line, Mark, NoTracing, Patch, Sheet, stated_size
+from gumbelscan.io.shapes import ellipse, from_corners, outer_rings, rectangle
 
 _LABELME_CLOSED = {"polygon": True, "oriented_rectangle": True, "line": False, "linestrip": False, "points": None}
 

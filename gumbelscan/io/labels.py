@@ -103,8 +103,9 @@ def _indices_are_labels(picture: Image.Image) -> bool:
 
 
 def _distinct(values: NDArray) -> list:
+    """Sorted. A mask has long runs, so only the first pixel of each is looked at."""
     flat = values.ravel()
-    return np.unique(np.append(flat[:-1][flat[1:] != flat[:-1]], flat[-1])).tolist()
+    return np.unique(np.append(flat[np.flatnonzero(flat[1:] != flat[:-1]) + 1], flat[0])).tolist()
 
 
 def _is_blurred(grey: NDArray) -> bool:

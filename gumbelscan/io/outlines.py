@@ -6,11 +6,13 @@ from numpy.typing import NDArray
 
 from gumbelscan.geometry import Box
 from gumbelscan.io.edges import boundary, normals
-from gumbelscan.io.marks import MAX_STRUCTURES
+from gumbelscan.io.pieces import Piece, pieces_of
 
 _GAP_SHARE = 0.15
 """The longest gap that is bridged, as a share of the extent of the strokes."""
 
+_PINHOLE_SHARE = 0.005
+_PROBES = 100
 _PROBE_STEP_PX = 0.25
 _WIDEST_PEN_PX = 40
 
@@ -27,9 +29,9 @@ def enclosed_curves(strokes: NDArray[np.bool_]) -> tuple[list[NDArray[np.float64
         if reach_px:
             _bridge_gaps(pen, reach_px, _image_sides(box, strokes.shape))
         holes = _holes(pen, pen, _image_sides(box, strokes.shape))
-        curves += [_middle_of_pen(pen, *hole) + np.array(box[:2]) for hole in holes]
+        curves += [_middle_of_pen(pen, hole.box, hole.mask) + np.array(box[:2]) for hole in holes]
         for hole in holes:
-            _erase_around(pen, *hole)
+            _erase_around(pen, hole.box, hole.mask)
         reach_px = max(reach_px + 1, int(1.5 * reach_px))
     return curves, unused.view(bool)
 
@@ -44,22 +46,17 @@ def _image_sides(box: Box, size: tuple[int, ...]) -> NDArray[np.bool_]:
     return np.array([box.x == 0, box.y == 0, box.x + box.width == size[1], box.y + box.height == size[0]])
 
 
-def _holes(
-    walls: NDArray[np.uint8], pen: NDArray[np.uint8], image_sides: NDArray[np.bool_]
-) -> list[tuple[Box, NDArray[np.bool_]]]:
+def _holes(walls: NDArray[np.uint8], pen: NDArray[np.uint8], image_sides: NDArray[np.bool_]) -> list[Piece]:
     """The areas shut in by `walls`. One that reaches the image's border counts if the pen curves around it."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(1 - walls, connectivity=4)
     # Where a thick pen crosses itself it leaves pinholes, and so does a thin one at a sharp turn.
-    least_area = 0.5 * np.count_nonzero(pen) / MAX_STRUCTURES + 4
+    least_area_px2 = _PINHOLE_SHARE * np.count_nonzero(pen) + 4
     holes = []
-    for label in np.argsort(-stats[1:, 4], kind="stable")[:MAX_STRUCTURES] + 1:
-        box, area = Box(*stats[label, :4].tolist()), stats[label, 4]
-        touched = _image_sides(box, walls.shape)
-        if area < least_area or (touched & ~image_sides).any():
+    for hole in pieces_of(1 - walls, connectivity=4):
+        touched = _image_sides(hole.box, walls.shape)
+        if hole.area_px2 < least_area_px2 or (touched & ~image_sides).any():
             continue
-        hole = labels[box.slices] == label
-        if not touched.any() or _is_embraced(hole, box, pen):
-            holes.append((box, hole))
+        if not touched.any() or _is_embraced(hole.mask, hole.box, pen):
+            holes.append(hole)
     return holes
 
 
@@ -79,9 +76,9 @@ def _bridge_gaps(pen: NDArray[np.uint8], reach_px: int, image_sides: NDArray[np.
         return
     _, nearest = cv2.distanceTransformWithLabels(1 - pen, cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL)
     inked = np.argwhere(pen)[:, ::-1].astype(np.int32)
-    for box, hole in holes:
+    for box, hole, area_px2 in holes:
         # A narrow place in an open stroke shuts in little more than the disc itself.
-        if hole.sum() < 4 * reach_px**2:
+        if area_px2 < 4 * reach_px**2:
             continue
         rim = max(cv2.findContours(hole.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)[:, 0]
         x, y = rim.T.astype(np.intp)
@@ -94,7 +91,7 @@ def _middle_of_pen(pen: NDArray[np.uint8], box: Box, hole: NDArray[np.bool_]) ->
     """The hole's rim moved outwards by half the pen's usual width."""
     rim = boundary(hole) + np.array(box[:2])
     outwards = normals(rim, 2)
-    sample = slice(None, None, max(len(rim) // 200, 1))
+    sample = slice(None, None, max(len(rim) // _PROBES, 1))
     depths = np.arange(_PROBE_STEP_PX / 2, _WIDEST_PEN_PX, _PROBE_STEP_PX)
     probes = (rim[sample, None] + outwards[sample, None] * depths[:, None]).astype(np.float32)
     ink = cv2.remap(pen.astype(np.float32), probes[..., 0], probes[..., 1], cv2.INTER_LINEAR)

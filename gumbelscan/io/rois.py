@@ -12,17 +12,8 @@ from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from gumbelscan.geometry import Contour
 from gumbelscan.io.files import MEGABYTE, Refusal, open_file
-from gumbelscan.io.marks import (
-    MAX_TRACING_BYTES,
-    Line,
-    NoTracing,
-    Sheet,
-    ellipse,
-    from_corners,
-    outer_rings,
-    rectangle,
-    vertices,
-)
+from gumbelscan.io.marks import MAX_TRACING_BYTES, Line, NoTracing, Sheet
+from gumbelscan.io.shapes import ellipse, from_corners, outer_rings, rectangle, vertices
 
 _AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
 _LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)

@@ -8,8 +8,9 @@ import numpy as np
 
 from gumbelscan.io.delimited import IMAGE_COLUMNS, Table, WrongTable, read_table
 from gumbelscan.io.files import Refusal
-from gumbelscan.io.marks import Line, NoTracing, Sheet, vertices
+from gumbelscan.io.marks import Line, NoTracing, Sheet
 from gumbelscan.io.names import fold
+from gumbelscan.io.shapes import vertices
 from gumbelscan.io.tables import unescape
 
 _AXIS = re.compile(r"(?:(?:pos|position|point|pixel)_)?([xy])(?:_?(?:px|pixels?|pos|position|coord\w*))?")

@@ -11,9 +11,9 @@ from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 from gumbelscan.errors import InputError
 from gumbelscan.geometry import Contour, fill, resample
 from gumbelscan.io import rois
-from gumbelscan.io.marks import area_px2
 from gumbelscan.io.outputs import contours_csv
 from gumbelscan.io.rois import roi_zip_bytes
+from gumbelscan.io.shapes import area_px2
 from gumbelscan.io.tracing import read_sheets
 from gumbelscan.io.tracings import pair_tracings
 from tests.io.samples import SIZE, SQUARE, coco, cvat, labelme, load, roi, square_mask, square_tracings, zipped

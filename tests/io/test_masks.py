@@ -9,8 +9,8 @@ from gumbelscan.errors import InputError
 from gumbelscan.geometry import fill
 from gumbelscan.io.edges import boundary
 from gumbelscan.io.inputs import find_inputs
-from gumbelscan.io.marks import area_px2
 from gumbelscan.io.masks import mask_curves
+from gumbelscan.io.shapes import area_px2
 from gumbelscan.io.tracings import pair_tracings
 from tests.io.samples import SIZE, load, save, save_stack, scan, square_mask, with_palette
 
@@ -63,6 +63,12 @@ def test_an_outline_gives_the_middle_of_the_pen(pen_px):
 def test_a_broken_or_clipped_outline_is_closed(centre, gaps):
     (xy,) = mask_curves((abs(radius(*centre) - 70) <= 1) & ~gaps, "region")
     assert dice(fill(xy, X.shape), radius(*centre) <= 70) > 0.99
+
+
+def test_a_thick_outline_with_a_gap_is_no_filled_region_but_two_bands_are():
+    (xy,) = mask_curves((abs(radius() - 70) <= 5) & ((abs(Y - 100) > 3) | (X < 120)), "region")
+    assert dice(fill(xy, X.shape), radius() <= 70) > 0.99
+    assert [area_px2(xy) for xy in mask_curves(abs(abs(Y - 100) - 30) < 5, "region")] == [9 * 240] * 2
 
 
 @pytest.mark.parametrize("gap", [False, True])
