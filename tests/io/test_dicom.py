@@ -119,7 +119,8 @@ def test_real_ultrasound_files():
     shown = apply_color_lut(examples.palette_color.pixel_array, examples.palette_color).max(axis=2) >> 8
     np.testing.assert_array_equal(cropped.pixels, shown)
     assert cropped.region == Box(120, 60, 680, 290)
-    assert cropped.spacing.x_mm == pytest.approx(0.26228788)
+    # The scanner's own calipers, at (460, 291) and (499, 302), are labelled 1.06 cm in the picture.
+    assert np.hypot(39 * cropped.spacing.x_mm, 11 * cropped.spacing.y_mm) == pytest.approx(10.6, abs=0.05)
 
     rescaled = list(read_frames(examples.get_path("ybr_color")))
     assert len(rescaled) == 30 and rescaled[0].spacing is None and rescaled[0].region is None
