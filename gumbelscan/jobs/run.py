@@ -55,8 +55,8 @@ def run(settings: Settings, show_progress: bool = False) -> RunSummary:
         spacings, recipe = given_spacings(settings, inputs), _recipe(settings)
 
         folder = stack.enter_context(OutputFolder(settings.output, "run"))
-        if folder.kind == "measure":
-            raise UsageError(f"{folder.path} holds measurements of tracings. Choose another output folder.")
+        if folder.kind in ("measure", "simulate"):  # their files have the same names as a run's
+            raise UsageError(f"{folder.path} was written by `gumbelscan {folder.kind}`. Choose another output folder.")
         folder.require_own(["run.yaml", *_TABLES])
         journal = Journal(folder, _RESULTS, _DERIVED)
         replaced = journal.begin(str(settings.input), {each.image for each in inputs}, _fingerprint(recipe))

@@ -131,3 +131,10 @@ def test_help_imports_nothing_heavy_and_every_command_has_an_example():
     assert "run" in commands
     for command in commands:
         assert f"gumbelscan {command} " in gumbelscan(command, "--help").split("Example")[1]
+
+
+def test_a_run_does_not_sweep_away_simulated_contours(tmp_path):
+    gumbelscan("simulate", tmp_path, "--count", 1)
+    before = contents(tmp_path)
+    assert "gumbelscan simulate" in gumbelscan("run", tmp_path / "images", "-o", tmp_path, status=2)
+    assert contents(tmp_path) == before

@@ -1,0 +1,58 @@
+"""Imports run one way, as docs/architecture.md describes."""
+
+import ast
+import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+FLOORS = [
+    {"__init__", "errors", "compiled", "geometry", "points", "window"},
+    {"mixture"},
+    {"detectors", "metrics", "simulate"},
+    {"contours"},
+    {"settings"},
+    {"io"},
+    {"report", "upright", "batch"},
+    {"pipeline"},
+    {"api", "jobs"},
+    {"cli", "__main__"},
+]
+FLOOR = {part: floor for floor, parts in enumerate(FLOORS) for part in parts}
+MODULES = sorted((ROOT / "gumbelscan").rglob("*.py"))
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module.split(".")
+
+
+def part_of(path):
+    return path.relative_to(ROOT / "gumbelscan").parts[0].removesuffix(".py")
+
+
+@pytest.mark.parametrize("part", sorted({part_of(path) for path in MODULES}))
+def test_imports_run_downwards(part):
+    names = [name for path in MODULES if part_of(path) == part for name in imports(path)]
+    own = {name[1] for name in names if name[0] == "gumbelscan" and len(name) > 1}
+    assert not {other for other in own if FLOOR[other] > FLOOR[part]}
+    if FLOOR[part] <= FLOOR["settings"]:
+        assert not {name[0] for name in names} & {"click", "imageio", "joblib", "yaml", "pydantic", "PIL"}
+    if part == "batch":
+        assert own <= {"batch", "errors"}
+
+
+def test_every_library_that_is_imported_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    extras = project["optional-dependencies"]
+    declared = {re.split("[><=]", line)[0] for line in project["dependencies"] + extras["video"] + extras["cluster"]}
+    libraries = {name[0] for path in MODULES for name in imports(path)} - sys.stdlib_module_names - {"gumbelscan"}
+    providers = packages_distributions()
+    assert {name for name in libraries if not declared & {each.lower() for each in providers[name]}} == set()
