@@ -45,6 +45,10 @@ class Anatomy:
     def names(self) -> tuple[str, ...]:
         return self.layers + self.regions
 
+    @property
+    def closed(self) -> tuple[bool, ...]:
+        return (False,) * len(self.layers) + (True,) * len(self.regions)
+
 
 def survey(examples: Sequence[Example]) -> Anatomy:
     """Raises InputError, naming an image, unless the tracings can be learned from."""

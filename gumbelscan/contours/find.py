@@ -27,7 +27,7 @@ def find_contours(model: Model, image: Grey, window: Window, points: Points) -> 
     scan = prepare_scan(image, window, points, model.transposed)
     view = view_scan(scan)
     maps = map_logits(model.rounds, view)
-    sightings = search([structure.finder for structure in model.structures], scan, view, maps.mean(axis=0))
+    sightings = search([structure.finder for structure in model.structures], scan, view, maps)
     contours, doubts = [], []
     for structure, sighting in zip(model.structures, sightings, strict=True):
         xy = np.clip(scan.to_pixels(sighting.curve), -0.5, np.array(image.shape[::-1]) - 0.5)

@@ -21,10 +21,8 @@ class Outlook:
 
 
 def learn_limits(sightings: Sequence[Sighting]) -> Limits:
-    return Limits(0.5 * float(np.median([probability(sighting.support).mean() for sighting in sightings])))
+    return Limits(float(np.median([sighting.support for sighting in sightings])) - 1)
 
 
 def structure_doubts(name: str, limits: Limits, sighting: Sighting) -> list[str]:
-    return (
-        [f"{name}: little of its boundary is visible"] if probability(sighting.support).mean() < limits.support else []
-    )
+    return [f"{name}: little of its boundary is visible"] if sighting.support < limits.support else []

@@ -6,39 +6,27 @@ images that they did not see gives the cross-validated error and the limits for 
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from itertools import count
 
 import numpy as np
 from scipy.spatial import KDTree
 from threadpoolctl import threadpool_limits
 
-from gumbelscan.contours import samples as SM
 from gumbelscan.contours.examples import Anatomy, Example, left_to_right, survey
 from gumbelscan.contours.grading import Outlook, learn_limits
-from gumbelscan.contours.layers import Course, learn_course
-from gumbelscan.contours.maps import context_features, image_features, map_logits, view_scan
+from gumbelscan.contours.lessons import Lessons, take_lessons
+from gumbelscan.contours.maps import map_logits, view_scan
 from gumbelscan.contours.model import Model, Structure, Validation
-from gumbelscan.contours.networks import Committee
-from gumbelscan.contours.regions import Placement, learn_placement
-from gumbelscan.contours.samples import LabelledView, TracedScan, join_samples, labelled_views, strip_samples
+from gumbelscan.contours.samples import TracedScan
 from gumbelscan.contours.scan import Curve, prepare_scan
-from gumbelscan.contours.search import Finder, Sighting, search
-from gumbelscan.contours.shapes import ShapePrior, learn_shape
-from gumbelscan.contours.training import Mapper, Samples, train_committee
+from gumbelscan.contours.search import Sighting, search
+from gumbelscan.contours.training import Trainer
+from gumbelscan.detectors.gumbel import gumbel_points
 from gumbelscan.geometry import Contour, Grey, fill, resample
 from gumbelscan.points import Points
 from gumbelscan.window import Window
 
 FOLDS = 4
-MAP_HIDDEN, MAP_STEPS = (48, 24), 2000
-STRIP_HIDDEN, STRIP_STEPS = (32, 16), 1600
-
-
-def _gumbel(image: Grey, window: Window) -> Points:
-    from gumbelscan.detectors.gumbel import gumbel_points
-
-    return gumbel_points(image, window)
 
 
 def learn_model(
@@ -48,7 +36,7 @@ def learn_model(
     progress: Callable[[int, int], None] | None = None,
     *,
     effort: float = 1.0,
-    detector: Callable[[Grey, Window], Points] = _gumbel,
+    detector: Callable[[Grey, Window], Points] = gumbel_points,
 ) -> Model:
     """Learn the structures traced in `examples`. The same examples and seed give the same model, whatever `jobs` is.
 
@@ -57,6 +45,7 @@ def learn_model(
     examples = sorted((example for example in examples if example.contours), key=lambda example: example.name)
     anatomy = survey(examples)
     rng = np.random.default_rng(seed)
+    folds = _deal(examples, rng)
     done, total = count(), len(anatomy.names) + 4
 
     def advance() -> None:
@@ -68,16 +57,10 @@ def learn_model(
     try:
         with threadpool_limits(1):
             advance()
-            folds = _deal(examples, rng)
-            traced = [_trace(e, detector(e.image, e.window), anatomy, k) for e, k in zip(examples, folds, strict=True)]
+            traced = [_trace(index, e, detector(e.image, e.window), anatomy) for index, e in enumerate(examples)]
             advance()
-            rounds = _learn_maps(traced, anatomy, effort, rng, pool.map, advance)
-            finders = []
-            for index in range(len(anatomy.names)):
-                finders.append(_learn_finder(traced, index, anatomy, effort, rng, pool.map))
-                advance()
-            blind = {fold: _without_fold(finders, traced, anatomy, fold) for fold in set(folds)}
-            held_out = [_held_out(item, rounds, blind[item.fold]) for item in traced]
+            lessons = take_lessons(anatomy, traced, Trainer(np.array(folds), rng, pool.map), effort, advance)
+            held_out, finders = _cross_validate(lessons), lessons.finders(None)
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -88,7 +71,7 @@ def learn_model(
         validation = _validate(name, [examples[i] for i in cases], found)
         structures.append(Structure(name, finder, learn_limits([held_out[i][index] for i in cases]), validation))
     advance()
-    return Model(tuple(structures), anatomy.transposed, rounds, Outlook(np.zeros(1)), seed)
+    return Model(tuple(structures), anatomy.transposed, lessons.rounds(None), Outlook(np.zeros(1)), seed)
 
 
 def _deal(examples: Sequence[Example], rng: np.random.Generator) -> list[int]:
@@ -104,82 +87,20 @@ def _deal(examples: Sequence[Example], rng: np.random.Generator) -> list[int]:
     return folds
 
 
-def _trace(example: Example, points: Points, anatomy: Anatomy, fold: int) -> TracedScan:
+def _trace(index: int, example: Example, points: Points, anatomy: Anatomy) -> TracedScan:
     scan = prepare_scan(example.image, example.window, points, anatomy.transposed)
     curves = {c.name: scan.to_units(c.xy) if c.closed else left_to_right(scan.to_units(c.xy)) for c in example.contours}
-    return TracedScan(scan, tuple(curves.get(name) for name in anatomy.names), fold)
+    return TracedScan(index, scan, tuple(curves.get(name) for name in anatomy.names))
 
 
-def _share(total: float, among: int) -> int:
-    return max(round(total / among), 1)
-
-
-def _learn_maps(
-    traced: Sequence[TracedScan],
-    anatomy: Anatomy,
-    effort: float,
-    rng: np.random.Generator,
-    mapper: Mapper,
-    advance: Callable[[], None],
-) -> tuple[Committee, Committee]:
-    closed = [name in anatomy.regions for name in anatomy.names]
-    each = _share(SM.VIEWS * effort, len(traced))
-    views = [view for item in traced for view in labelled_views(item, closed, each, anatomy.mirror, rng)]
-    members = max(item.fold for item in traced) + 1
-
-    def train(first: Committee | None) -> Committee:
-        def samples_of(labelled: LabelledView) -> Samples:
-            features = image_features(labelled.view)
-            if first is not None:
-                # The second round must learn from maps as poor as those of an unseen image.
-                features = context_features(features, first.logits(features, labelled.fold)[0])
-            chosen = features.reshape(len(features), -1)[:, labelled.cells].T
-            return Samples(chosen, labelled.targets, np.full(len(chosen), labelled.fold))
-
-        samples = join_samples(list(mapper(samples_of, views)))
-        committee = train_committee(samples, members, MAP_HIDDEN, int(MAP_STEPS * effort), rng, mapper)
-        advance()
-        return committee
-
-    first = train(None)
-    return first, train(first)
-
-
-def _learn_finder(
-    traced: Sequence[TracedScan], index: int, anatomy: Anatomy, effort: float, rng: np.random.Generator, mapper: Mapper
-) -> Finder:
-    closed = anatomy.names[index] in anatomy.regions
-    members = max(item.fold for item in traced) + 1
-    having = [item for item in traced if item.curves[index] is not None]
-    each = _share(SM.STRIPS * effort, len(having))
-
-    def train(fine: bool) -> Committee:
-        samples = join_samples([strip_samples(item, index, closed, fine, each, rng) for item in having])
-        return train_committee(samples, members, STRIP_HIDDEN, int(STRIP_STEPS * effort), rng, mapper)
-
-    shape, lie = _learn_priors(traced, index, anatomy)
-    return Finder(shape, train(False), train(True), lie)
-
-
-def _learn_priors(traced: Sequence[TracedScan], index: int, anatomy: Anatomy) -> tuple[ShapePrior, Course | Placement]:
-    closed = anatomy.names[index] in anatomy.regions
-    cases = [(curve, item.scan) for item in traced if (curve := item.curves[index]) is not None]
-    if anatomy.mirror:
-        cases += [(scan.mirrored(curve), scan) for curve, scan in cases]
-    curves, scans = [curve if closed else left_to_right(curve) for curve, _ in cases], [scan for _, scan in cases]
-    return learn_shape(curves, closed), (learn_placement if closed else learn_course)(curves, scans)
-
-
-def _without_fold(finders: Sequence[Finder], traced: Sequence[TracedScan], anatomy: Anatomy, fold: int) -> list[Finder]:
-    """The finders with priors that owe nothing to the tracings of `fold`."""
-    rest = [item for item in traced if item.fold != fold]
-    priors = [_learn_priors(rest, index, anatomy) for index in range(len(finders))]
-    return [replace(finder, shape=shape, lie=lie) for finder, (shape, lie) in zip(finders, priors, strict=True)]
-
-
-def _held_out(item: TracedScan, rounds: tuple[Committee, Committee], finders: Sequence[Finder]) -> list[Sighting]:
-    view = view_scan(item.scan)
-    return search(finders, item.scan, view, map_logits(rounds, view, item.fold)[0], item.fold)
+def _cross_validate(lessons: Lessons) -> list[list[Sighting]]:
+    """Every structure in every image, as found without the image's fold."""
+    finders = {fold: lessons.finders(fold) for fold in set(lessons.folds)}
+    found = []
+    for item, fold in zip(lessons.traced, lessons.folds, strict=True):
+        view = view_scan(item.scan)
+        found.append(search(finders[fold], item.scan, view, map_logits(lessons.rounds(fold), view)))
+    return found
 
 
 def _validate(name: str, examples: Sequence[Example], found: Sequence[Curve]) -> Validation:

@@ -11,10 +11,14 @@ import cv2
 import numpy as np
 
 from gumbelscan.contours.networks import Committee, probability
-from gumbelscan.contours.scan import Curve, Floats, Scan, blur
+from gumbelscan.contours.scan import Curve, Floats, Scan, blur, sample
 
 CELL = 8
 """The side of a grid cell, in units."""
+
+IMAGE_FEATURES = 156
+_SHARED_FEATURES = 54
+_FEATURES_PER_STRUCTURE = 48
 
 _AROUND = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(8) * np.pi / 4])
 _UP_AND_DOWN = _AROUND[2::4]
@@ -22,31 +26,42 @@ _UP_AND_DOWN = _AROUND[2::4]
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """Summaries of each cell as (channels, rows, columns), and the 2 × 3 matrix from a cell to its centre in units."""
+    """Summaries of each cell as (channels, rows, columns), and the centre of the first cell in units."""
 
     channels: Floats
-    to_units: Curve
+    origin: Curve
 
     @property
     def centres(self) -> Curve:
         """(rows, columns, 2) in units."""
-        y, x = np.indices(self.channels.shape[1:])
-        return np.dstack([x, y, np.ones_like(x)]) @ self.to_units.T
+        return np.dstack(np.indices(self.channels.shape[1:])[::-1]) * CELL + self.origin
 
 
-def view_scan(scan: Scan, warp: Curve | None = None, rng: np.random.Generator | None = None) -> View:
-    """Summarise the scan on a grid. For training, `warp` (2 × 3, about the centre) and `rng` make a variant of it."""
-    columns, rows = np.ceil(scan.size / CELL).astype(int).tolist()
-    warp = np.eye(2, 3) if warp is None else warp
-    linear, middle = warp[:, :2], (scan.size - 1) / 2 + warp[:, 2]
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """All that is known of an image when one structure is sought. `maps` is that structure's two maps of logits."""
 
-    def grid_matrix(per_cell: int) -> Curve:
-        step = linear * CELL / per_cell
-        return np.column_stack([step, middle - step @ (np.array([columns, rows]) * per_cell - 1) / 2])
+    scan: Scan
+    view: View
+    maps: Floats
 
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    warped = cv2.warpAffine(scan.pyramid[1], grid_matrix(4) / 2, (4 * columns, 4 * rows), flags=flags)
-    grey, echoes, inside = scan.standardise(np.asarray(warped), rng)
+    def boundary_at(self, positions: Floats) -> Floats:
+        return sample(self.maps[1], (positions - self.view.origin.astype(np.float32)) / CELL)
+
+
+def cell_centres(scan: Scan) -> Curve:
+    """(rows, columns, 2) in units: a grid that covers the scan."""
+    x, y = ((np.arange(n) - (n - 1) / 2) * CELL + (side - 1) / 2 for side in scan.size for n in [np.ceil(side / CELL)])
+    return np.dstack(np.meshgrid(x, y))
+
+
+def view_scan(scan: Scan, centres: Curve | None = None, rng: np.random.Generator | None = None) -> View:
+    """Summarise the scan on a grid. For training, distorted `centres` and `rng` make a variant of it."""
+    centres = cell_centres(scan) if centres is None else centres
+    rows, columns = centres.shape[:2]
+    bordered = np.pad(centres / 2, ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd").astype(np.float32)
+    positions = cv2.resize(bordered, None, fx=4, fy=4)[4:-4, 4:-4]
+    grey, echoes, inside = scan.standardise(sample(scan.pyramid[1], positions, cv2.BORDER_CONSTANT), rng)
 
     def pool(plane: Floats) -> Floats:
         return np.asarray(cv2.resize(plane, (columns, rows), interpolation=cv2.INTER_AREA))
@@ -58,12 +73,12 @@ def view_scan(scan: Scan, warp: Curve | None = None, rng: np.random.Generator | 
     ridges = np.maximum(smooth - blur(smooth, 3), 0)
     grain = pool(np.abs(grey - smooth))
     channels = [pool(grey), edges, pool(echoes), pool(ridges), grain, (yy - xx) / edges, 2 * xy / edges, pool(inside)]
-    return View(np.stack(channels), grid_matrix(1))
+    return View(np.stack(channels), centres[0, 0])
 
 
 def image_features(view: View) -> Floats:
     """(features, rows, columns): the cell, its surroundings near and far, what lies along the beam, and its place."""
-    grey, edges, echoes, ridges, _, _, _, inside = view.channels
+    grey, edges, echoes, ridges, grain, level, slant, inside = view.channels
     rows, columns = grey.shape
     y, x = np.meshgrid(np.linspace(-1, 1, rows), np.linspace(-1, 1, columns), indexing="ij")
     planes = [*view.channels, x, y, np.abs(x)]
@@ -73,6 +88,8 @@ def image_features(view: View) -> Floats:
     planes += _rings(edges, (3, 8))
     planes += _rings(ridges, (2, 5, 12))
     planes += _rings(echoes, (1, 3, 6), _UP_AND_DOWN)
+    for channel in (grain, level / edges, slant / edges):
+        planes += _rings(blur(channel, 2, 0), (2, 5), _UP_AND_DOWN)
     for channel in (grey, ridges, echoes):
         planes += _sweeps(blur(channel, 1), np.maximum)
     for channel in (grey * inside, echoes):
@@ -82,7 +99,7 @@ def image_features(view: View) -> Floats:
 
 def context_features(features: Floats, logits: Floats) -> Floats:
     """The first of the image features, and the first round's (maps, rows, columns) around each cell."""
-    planes = list(features[:54])
+    planes = list(features[:_SHARED_FEATURES])
     for inside, boundary in probability(logits).reshape(-1, 2, *logits.shape[1:]):
         for plane in (inside, boundary):
             smooth = blur(plane, 1.5)
@@ -92,12 +109,16 @@ def context_features(features: Floats, logits: Floats) -> Floats:
     return np.array(planes, dtype=np.float32)
 
 
-def map_logits(rounds: tuple[Committee, Committee], view: View, member: int | None = None) -> Floats:
-    """(members, structures, 2, rows, columns)."""
+def context_feature_count(structures: int) -> int:
+    return _SHARED_FEATURES + _FEATURES_PER_STRUCTURE * structures
+
+
+def map_logits(rounds: tuple[Committee, Committee], view: View) -> Floats:
+    """(structures, 2, rows, columns)."""
     features = image_features(view)
-    first = rounds[0].logits(features, member).mean(axis=0)
-    second = rounds[1].logits(context_features(features, first), member)
-    return second.reshape(len(second), -1, 2, *second.shape[2:])
+    first = rounds[0].logits(features).mean(axis=0)
+    second = rounds[1].logits(context_features(features, first)).mean(axis=0)
+    return second.reshape(-1, 2, *second.shape[1:])
 
 
 def _rings(plane: Floats, radii: tuple[int, ...], directions: Curve = _AROUND) -> Iterator[Floats]:

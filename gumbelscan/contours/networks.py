@@ -12,7 +12,7 @@ LOGIT_LIMIT = 8.0
 
 @dataclass(frozen=True, eq=False)
 class Committee:
-    """Perceptrons of one layout, a member per fold of the cross-validation, with rectifiers between their layers.
+    """Perceptrons of one layout, with rectifiers between their layers.
 
     A layer's weights are (members, outputs, inputs) and its biases (members, outputs).
     """
@@ -20,18 +20,18 @@ class Committee:
     weights: tuple[Floats, ...]
     biases: tuple[Floats, ...]
 
-    def __len__(self) -> int:
-        return len(self.weights[0])
+    def member(self, index: int) -> "Committee":
+        chosen = slice(index, index + 1)
+        return Committee(tuple(array[chosen] for array in self.weights), tuple(array[chosen] for array in self.biases))
 
-    def logits(self, features: Floats, member: int | None = None) -> Floats:
-        """(features, ...) to (members, outputs, ...), for all members or the one given."""
-        chosen = slice(None) if member is None else slice(member, member + 1)
+    def logits(self, features: Floats) -> Floats:
+        """(features, ...) to (members, outputs, ...)."""
         values = features.reshape(len(features), -1)
         for depth, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
             if depth:
                 np.maximum(values, np.zeros(values.shape[-1], np.float32), out=values)
-            values = weights[chosen] @ values
-            values += biases[chosen][..., None]
+            values = weights @ values
+            values += biases[..., None]
         return values.clip(-LOGIT_LIMIT, LOGIT_LIMIT).reshape(*values.shape[:2], *features.shape[1:])
 
 

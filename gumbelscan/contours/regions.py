@@ -1,96 +1,97 @@
 """What is particular to closed regions: their usual size and place, and first guesses at them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from gumbelscan.contours.maps import CELL, View
-from gumbelscan.contours.networks import probability
-from gumbelscan.contours.scan import Curve, Floats, Scan, blur
-from gumbelscan.contours.shapes import ShapePrior, pose_of
+from gumbelscan.contours.maps import CELL, Evidence
+from gumbelscan.contours.networks import Committee, probability
+from gumbelscan.contours.poses import overlaps, place, pose_features, pose_terms
+from gumbelscan.contours.scan import Curve, Doubles, Floats, Scan, blur, sample
+from gumbelscan.contours.shapes import ShapePrior, oddness
 
-Q = dict(blobs=2, stamps=4, least=0.6, overlap=0.6)
 _LEAST_SPREADS = np.array([0.05, 0.05, 0.15, 0.06, 0.06])
-_ZOOM = 4
+_LATTICE_POSES = 1500
+_RIVAL_POSES = 4
+_RIVAL_MARGIN = 4.0
+_NUDGES = np.random.default_rng(0).normal(0, [0.1, 0.1, 0.08, 0.08, 0.08], (60, 5))
 
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """The mean and spread of a region's pose: centre as shares of the scan, log radius, and two terms of elongation."""
+    """The mean and spread of a region's pose, its centre as shares of the scan, and networks that rate a pose."""
 
-    mean: NDArray[np.float64]
-    spread: NDArray[np.float64]
+    mean: Doubles
+    spread: Doubles
+    whole: Committee
 
-    def deviations(self, curve: Curve, scan: Scan) -> NDArray[np.float64]:
-        return (_pose_terms(curve, scan) - self.mean) / self.spread
+    def guesses(self, shape: ShapePrior, evidence: Evidence) -> list[Curve]:
+        """The mean shape in the best few poses, which survives a leaky map, and the map's blob, of any shape."""
+        inside = probability(evidence.maps[0])
+
+        def rate(poses: Doubles) -> Doubles:
+            looks, overlap, odd = self._assess(shape, evidence, poses)
+            return looks + 3 * overlap - 0.25 * odd
+
+        poses = self._lattice(inside)
+        merits = rate(poses)
+        least = merits.max() - _RIVAL_MARGIN
+        chosen: list[Doubles] = []
+        while len(chosen) < _RIVAL_POSES and merits.max() > least:
+            chosen.append(best := poses[merits.argmax()])
+            apart = np.hypot(*(poses - best)[:, :2].T) / np.exp(best[2]) + 1.5 * np.abs(poses[:, 2] - best[2])
+            merits[apart < 0.5] = -np.inf
+        nudged = np.array([pose + _NUDGES * np.exp(pose[2] * np.array([1, 1, 0, 0, 0])) for pose in chosen])
+        merits = rate(nudged.reshape(-1, 5)).reshape(len(chosen), -1, 1)
+        weights = np.exp(2 * (merits - merits.max(axis=1, keepdims=True)))
+        outlines = place(shape.mean, (weights * nudged).sum(axis=1) / weights.sum(axis=1)).transpose(1, 0, 2)
+        return [outline * CELL + evidence.view.origin for outline in (*outlines, _blob(inside))]
+
+    def merit(self, shape: ShapePrior, evidence: Evidence, curve: Curve) -> float:
+        """How well the curve, taken whole, suits the image and the tracings."""
+        looks, overlap, odd = self._assess(shape, evidence, pose_terms((curve - evidence.view.origin) / CELL)[None])
+        return float(0.3 * looks[0] + 0.5 * overlap[0] - 0.2 * odd[0])
+
+    def _assess(self, shape: ShapePrior, evidence: Evidence, poses: Doubles) -> tuple[Floats, Doubles, Doubles]:
+        looks = self.whole.logits(pose_features(evidence.view, shape, poses)).mean(axis=0)[0]
+        odd = oddness((_in_shares(poses, evidence.scan) - self.mean) / self.spread).sum(axis=1)
+        return looks, overlaps(probability(evidence.maps[0]), shape, poses), odd
+
+    def _lattice(self, inside: Floats) -> Doubles:
+        """Poses of every plausible size, a quarter of a radius apart, wherever the map gives them the most hope."""
+        rows, columns = inside.shape
+        low, high = self.mean[2] + np.array([-3, 2]) * self.spread[2] + [-0.3, 0.2]
+        high = np.clip(high, 0.4, np.log(max(rows, columns) / 2))
+        poses, hopes = [], []
+        for size in np.arange(high, np.clip(low, 0.2, high - 0.1), -0.2):
+            step = max(np.exp(size) / 4, 1)
+            centres = np.dstack(np.meshgrid(np.arange(0, columns, step), np.arange(0, rows, step)))
+            hopes.append(sample(blur(inside, min(step, 3)), centres).ravel() * step)
+            rest = np.tile([size, *self.mean[3:]], (centres.size // 2, 1))
+            poses.append(np.column_stack([centres.reshape(-1, 2), rest]))
+        return np.vstack(poses)[np.argsort(-np.concatenate(hopes), kind="stable")[:_LATTICE_POSES]]
 
 
-def learn_placement(curves: Sequence[Curve], scans: Sequence[Scan]) -> Placement:
-    terms = [_pose_terms(curve, scan) for curve, scan in zip(curves, scans, strict=True)]
-    return Placement(np.mean(terms, axis=0), np.hypot(np.std(terms, axis=0), _LEAST_SPREADS))
+def learn_placement(curves: Sequence[Curve], scans: Sequence[Scan], whole: Committee) -> Placement:
+    terms = [
+        _in_shares(pose_terms((curve + 0.5) / CELL - 0.5), scan) for curve, scan in zip(curves, scans, strict=True)
+    ]
+    return Placement(np.mean(terms, axis=0), np.hypot(np.std(terms, axis=0), _LEAST_SPREADS), whole)
 
 
-def guess_region(placement: Placement, shape: ShapePrior, view: View, maps: Floats) -> list[Curve]:
-    """Blobs of the map, which can have any shape, and the usual shape wherever it fits, which survives a leaky map."""
-    inside = probability(maps[0])
-    cells = [*_blobs(inside), *_stamps(placement, shape, inside)]
-    return [outline * CELL + view.to_units[:, 2] for outline in cells]
+def _in_shares(poses: Doubles, scan: Scan) -> Doubles:
+    return (poses + np.array([0.5, 0.5, 0, 0, 0])) / [*scan.size / CELL, 1, 1, 1]
 
 
-def overlap_with_map(curve: Curve, view: View, inside: Floats) -> float:
-    """Dice between the region and a map of probabilities."""
-    mask = _draw((curve - view.to_units[:, 2]) / CELL, inside.shape)
-    return float(2 * (mask * inside).sum() / (mask.sum() + inside.sum()))
-
-
-def _pose_terms(curve: Curve, scan: Scan) -> NDArray[np.float64]:
-    centre, stretch = pose_of(curve)
-    radii, axes = np.linalg.eigh(stretch)
-    (xx, xy), (_, yy) = axes * np.log(radii) @ axes.T
-    return np.array([*centre / scan.size, (xx + yy) / 2, (xx - yy) / 2, xy])
-
-
-def _blobs(inside: Floats) -> Iterator[Curve]:
-    belief = cv2.resize(blur(inside, 0.7), None, fx=_ZOOM, fy=_ZOOM, interpolation=cv2.INTER_LINEAR)
+def _blob(inside: Floats) -> Curve:
+    """The outline, in cells, of the weightiest blob of the map."""
+    zoom = 3
+    belief = cv2.resize(blur(inside, 0.7), None, fx=zoom, fy=zoom)
     _, blobs = cv2.connectedComponents((belief >= min(0.5, 0.6 * belief.max())).astype(np.uint8), connectivity=4)
-    weights = np.bincount(blobs.ravel(), belief.ravel() ** 2)[1:]
-    for index in np.argsort(-weights, kind="stable")[: Q["blobs"]]:
-        if weights[index] >= 0.1 * weights.max():
-            blob = cv2.dilate((blobs == index + 1).astype(np.uint8), np.ones((3, 3), np.uint8))
-            outline = max(cv2.findContours(blob, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)
-            yield (outline[:, 0] + 0.5) / _ZOOM - 0.5
-
-
-def _stamps(placement: Placement, shape: ShapePrior, inside: Floats) -> Iterator[Curve]:
-    """The mean shape at the sizes and places where it is full of "inside", rimmed by "boundary" and clear around."""
-    level, slant = placement.mean[3:]
-    logs, axes = np.linalg.eigh([[level, slant], [slant, -level]])
-    usual = shape.mean @ (axes * np.exp(logs) @ axes.T)
-    radii = np.exp(placement.mean[2] + placement.spread[2] * np.linspace(-3.5, 2, 9)) / CELL
-    peaks = []
-    for radius in np.unique(np.clip(radii, 1.5, max(inside.shape) / 2)):
-        half = int(min(1.4 * radius * np.abs(usual).max() + 2, max(inside.shape)))
-        core, whole = (_draw(usual * radius * scale + half, (2 * half + 1,) * 2) for scale in (1, 1.4))
-        stamp = core / (core.sum() + 1e-6) - (whole - core) / ((whole - core).sum() + 1e-6)
-        fit = cv2.filter2D(inside, -1, stamp, borderType=cv2.BORDER_CONSTANT)
-        rows, columns = np.nonzero(fit >= cv2.dilate(fit, np.ones((5, 5), np.uint8)))
-        for index in np.argsort(-fit[rows, columns], kind="stable")[:3]:
-            peaks.append((fit[rows[index], columns[index]], columns[index], rows[index], radius))
-    chosen: list[tuple[float, float, float]] = []
-    for fit, x, y, radius in sorted(peaks, reverse=True):
-        if len(chosen) == Q["stamps"] or fit < Q["least"] * max(peaks)[0]:
-            break
-        apart = (np.hypot(x - a, y - b) + 1.5 * abs(radius - r) > Q["overlap"] * min(radius, r) for a, b, r in chosen)
-        if all(apart):
-            chosen.append((x, y, radius))
-            yield usual * radius + [x, y]
-
-
-def _draw(outline: Curve, shape: tuple[int, ...]) -> Floats:
-    """The share of each cell that the outline covers."""
-    fine = np.zeros((shape[0] * _ZOOM, shape[1] * _ZOOM), np.float32)
-    cv2.fillPoly(fine, [np.rint(np.clip((outline + 0.5) * _ZOOM - 0.5, -1e4, 1e4)).astype(np.int32)], 1.0)
-    return np.asarray(cv2.resize(fine, shape[::-1], interpolation=cv2.INTER_AREA))
+    best = np.bincount(blobs.ravel(), belief.ravel() ** 2)[1:].argmax() + 1
+    # An outline runs through the centres of the outermost pixels, so the blob is widened first.
+    blob = cv2.dilate((blobs == best).astype(np.uint8), np.ones((3, 3), np.uint8))
+    outline = max(cv2.findContours(blob, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)
+    return (outline[:, 0] + 0.5) / zoom - 0.5

@@ -1,4 +1,4 @@
-"""Training samples: variants of the traced scans, labelled by their distance from the tracings."""
+"""Training samples: variants of the traced scans, labelled by how they lie to the tracings."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,111 +7,118 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.contours.maps import CELL, View, view_scan
-from gumbelscan.contours.networks import probability
+from gumbelscan.contours.maps import CELL, View, cell_centres, context_features, image_features, view_scan
+from gumbelscan.contours.networks import Committee, probability
+from gumbelscan.contours.poses import overlaps, pose_features, pose_terms
 from gumbelscan.contours.scan import Curve, Floats, Scan, blur, sample
-from gumbelscan.contours.shapes import NODES, nodes_of, normals_of
-from gumbelscan.contours.strips import REACH, step_units, strip_along, strip_features
+from gumbelscan.contours.shapes import ShapePrior, nodes_of, pose_of
+from gumbelscan.contours.strips import NODES, REACH, Strip, step_units, strip_features
 from gumbelscan.contours.training import Samples
 from gumbelscan.geometry import fill
 
-VIEWS = 560
-CELLS_PER_VIEW = 256
-STRIPS = 480
-POSITIONS_PER_STRIP = 256
-ZOOM = 0.25
-ASTRAY = 0.3
+_PER_VARIANT = 256
+"""Many variants with few samples from each teach more than a few variants used whole."""
 
 
 @dataclass(frozen=True, eq=False)
 class TracedScan:
-    """A scan with a curve in units, or None, for each structure."""
+    """The scan of the example numbered `index`, with a curve in units, or None, for each structure."""
 
+    index: int
     scan: Scan
     curves: tuple[Curve | None, ...]
-    fold: int
 
 
 @dataclass(frozen=True, eq=False)
-class LabelledView:
-    """`cells` indexes the flattened grid, and `targets` is (cells, maps)."""
+class Variant:
+    """A distorted view, its true (structures, 2, rows, columns) maps, and the cells of the flat grid to learn from."""
 
+    traced: TracedScan
     view: View
+    maps: NDArray[np.float16]
     cells: NDArray[np.intp]
-    targets: Floats
-    fold: int
 
 
-def labelled_views(
+def make_variants(
     traced: TracedScan, closed: Sequence[bool], count: int, mirror: bool, rng: np.random.Generator
-) -> list[LabelledView]:
-    gauges = [
-        None if curve is None else _gauge(curve, is_closed, traced.scan)
-        for curve, is_closed in zip(traced.curves, closed, strict=True)
-    ]
-    views = []
-    for index in range(count):
-        view = view_scan(traced.scan, _random_warp(traced.scan, mirror and index % 2 == 1, all(closed), rng), rng)
-        centres = view.centres
-        targets = np.full((len(closed), 2, centres[..., 0].size), np.nan, np.float32)
-        chances = np.full(targets.shape[2], 1 / targets.shape[2])
-        for maps, gauge, is_closed in zip(targets, gauges, closed, strict=True):
-            if gauge is None:
-                continue
-            cells_out = gauge(centres).ravel() / CELL
-            maps[0] = probability(np.clip(-4 * cells_out if is_closed else 4 * cells_out, -20, 20))
-            maps[1] = np.exp(-np.minimum(np.nan_to_num(cells_out, nan=9) ** 2, 20))
+) -> list[Variant]:
+    pairs = list(zip(traced.curves, closed, strict=True))
+    gauges = {i: _gauge(curve, shut, traced.scan) for i, (curve, shut) in enumerate(pairs) if curve is not None}
+    regions = [curve for curve, shut in pairs if shut and curve is not None]
+    variants = []
+    for _ in range(count):
+        centres = _distorted_grid(traced.scan, 0.25 if all(closed) else 0.12, rng)
+        if regions and rng.random() < 0.3:
+            centres = _pinch(centres, regions[rng.integers(len(regions))], rng)
+        if mirror and rng.random() < 0.5:
+            centres = np.flip(centres, axis=0 if traced.scan.transposed else 1)
+        maps = np.full((len(closed), 2, *centres.shape[:2]), np.nan, np.float32)
+        chances = np.full(centres.shape[:2], 2 / centres.size)
+        for index, gauge in gauges.items():
+            cells_out = (gauge(centres) / CELL).clip(-9, 9)
+            cells_off = np.abs(np.nan_to_num(cells_out, nan=9))
+            maps[index] = probability((-4 if closed[index] else 4) * cells_out), np.exp(-(cells_off**2))
             # Boundaries and small regions cover few cells, so they are drawn more often.
-            near = np.exp(-np.minimum(np.abs(np.nan_to_num(cells_out, nan=99)) / 2, 20))
-            interest = np.maximum(near, maps[0]) if is_closed else near
+            interest = np.maximum(np.exp(-cells_off / 2) * (cells_off < 9), maps[index, 0] if closed[index] else 0)
             chances += 0.6 * interest / (interest.sum() + 1) / len(closed)
-        cells = rng.choice(len(chances), CELLS_PER_VIEW, p=chances / chances.sum())
-        views.append(LabelledView(view, cells, targets.reshape(-1, len(chances))[:, cells].T, traced.fold))
-    return views
+        cells = rng.choice(chances.size, _PER_VARIANT, p=chances.ravel() / chances.sum())
+        variants.append(Variant(traced, view_scan(traced.scan, centres, rng), maps.astype(np.float16), cells))
+    return variants
+
+
+def cell_samples(variant: Variant, first_round: Committee | None) -> Samples:
+    """For the first round of the maps or, given that, for the second."""
+    features = image_features(variant.view)
+    if first_round is not None:
+        features = context_features(features, first_round.logits(features)[0])
+    maps = variant.maps.reshape(-1, features[0].size)
+    return _samples(variant.traced, features.reshape(len(features), -1)[:, variant.cells], maps[:, variant.cells])
+
+
+def pose_samples(variant: Variant, structure: int, shape: ShapePrior, rng: np.random.Generator) -> Samples:
+    """Poses near the region's and far from it, labelled by their overlap with it."""
+    inside = variant.maps[structure, 0].astype(np.float32)
+    true, half, grid = pose_terms(inside), _PER_VARIANT // 2, inside.shape[::-1]
+    spreads = np.array([0.15 * np.exp(true[2]), 0.15 * np.exp(true[2]), 0.12, 0.06, 0.06])
+    poses = true + rng.uniform(0.2, 3, (_PER_VARIANT, 1)) * rng.normal(0, spreads, (_PER_VARIANT, 5))
+    poses[half:, :2] = np.clip(true[:2] + rng.normal(0, 0.25, (half, 2)) * grid, 0, grid)
+    poses[half:, 2] = true[2] + rng.normal(-0.1, 0.5, half)
+    overlap = overlaps(inside, shape, poses)
+    targets = np.clip((overlap / max(overlap.max(), 0.5) - 0.65) / 0.35, 0, 1) ** 1.5
+    return _samples(variant.traced, pose_features(variant.view, shape, poses), targets[None])
 
 
 def strip_samples(
-    traced: TracedScan, structure: int, closed: bool, fine: bool, count: int, rng: np.random.Generator
-) -> Samples:
+    traced: TracedScan, curve: Curve, closed: bool, fine: bool, count: int, rng: np.random.Generator
+) -> list[Samples]:
     """Positions across strips that follow the tracing as badly as a guess might."""
-    curve = traced.curves[structure]
-    assert curve is not None
     gauge, nodes = _gauge(curve, closed, traced.scan), nodes_of(curve, closed)
-    features, targets = [], []
+    parts = []
     for _ in range(count):
-        step = step_units(nodes, closed, fine) * np.exp(rng.normal(0, 0.15))
-        guess = _disturb(nodes, closed, step * REACH * rng.uniform(0.1, 0.5), rng)
-        if not fine and rng.random() < ASTRAY:
+        guess = _disturb(nodes, closed, step_units(nodes, closed, fine) * REACH * rng.uniform(0.1, 0.5), rng)
+        if not fine and rng.random() < 0.3:
             guess = _astray(guess, closed, traced.scan, rng)
-            step = step_units(guess, closed, fine)
-        strip = strip_along(guess, closed, step)
-        steps_out = gauge(strip.positions()) / step
+        step = step_units(guess, closed, fine) * np.exp(rng.normal(0, 0.15 if closed else 0.1))
+        strip = Strip.along(guess, closed, step)
+        steps_out = np.nan_to_num(gauge(strip.positions()) / step, nan=9)
         # The far side of a thin region is a boundary too, but it faces the other way.
-        on_boundary = np.exp(-np.minimum(steps_out**2 / 2, 20)) * (np.gradient(steps_out, axis=1) > 0)
-        chosen = rng.choice(on_boundary.size, POSITIONS_PER_STRIP)
-        planes = strip_features(traced.scan, strip, rng)
-        features.append(planes.reshape(len(planes), -1)[:, chosen].T)
-        targets.append(on_boundary.reshape(-1, 1)[chosen].astype(np.float32))
-    return Samples(np.vstack(features), np.vstack(targets), np.full(count * POSITIONS_PER_STRIP, traced.fold))
+        targets = np.exp(-np.minimum(steps_out**2 / 2, 20)) * (np.gradient(steps_out, axis=1) > 0)
+        chosen = rng.choice(targets.size, _PER_VARIANT)
+        features = strip_features(traced.scan, strip, rng).reshape(-1, targets.size)
+        parts.append(_samples(traced, features[:, chosen], targets.ravel()[None, chosen]))
+    return parts
 
 
-def join_samples(parts: Sequence[Samples]) -> Samples:
-    return Samples(
-        np.ascontiguousarray(np.concatenate([part.features for part in parts])),
-        np.concatenate([part.targets for part in parts]),
-        np.concatenate([part.folds for part in parts]),
-    )
+def _samples(traced: TracedScan, features: Floats, targets: NDArray[np.floating]) -> Samples:
+    return Samples(features.T, targets.T.astype(np.float32), np.full(features.shape[1], traced.index))
 
 
-def _gauge(curve: Curve, closed: bool, scan: Scan) -> Callable[[Curve], Floats]:
+def _gauge(curve: Curve, closed: bool, scan: Scan) -> Callable[[NDArray], Floats]:
     """A function for how far positions lie outside a region or below a layer, in units; NaN beyond a layer's ends."""
     if not closed:
         x, y = curve.T
-        return lambda at: np.where(
-            (at[..., 0] > x[0] - CELL / 2) & (at[..., 0] < x[-1] + CELL / 2),
-            at[..., 1] - np.interp(at[..., 0], x, y),
-            np.nan,
-        ).astype(np.float32)
+        x, y = np.r_[x[0] - CELL / 2, x, x[-1] + CELL / 2], np.r_[y[0], y, y[-1]]
+        return lambda at: (at[..., 1] - np.interp(at[..., 0], x, y, left=np.nan, right=np.nan)).astype(np.float32)
     margin = 4 * CELL
     rows, columns = scan.planes.shape[:2]
     inside = fill(curve + margin, (rows + 2 * margin, columns + 2 * margin))
@@ -120,17 +127,25 @@ def _gauge(curve: Curve, closed: bool, scan: Scan) -> Callable[[Curve], Floats]:
     return lambda at: sample(distances, at + margin)
 
 
-def _random_warp(scan: Scan, mirrored: bool, free: bool, rng: np.random.Generator) -> Curve:
+def _distorted_grid(scan: Scan, zoom: float, rng: np.random.Generator) -> Curve:
+    """Where the cells of a turned, zoomed and shifted variant lie in the scan."""
+    middle = (scan.size - 1) / 2
     angle = rng.normal(0, 0.1)
     linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    linear *= np.exp(rng.normal(0, ZOOM if free else ZOOM / 2) + rng.normal(0, 0.08, 2))
-    if mirrored:
-        linear[:, int(scan.transposed)] *= -1
+    linear *= np.exp(rng.normal(0, zoom) + rng.normal(0, 0.08, 2))
     shift = rng.normal(0, 0.05, 2) * scan.size
     # The probe touches the skin, so the top of a scan stays near the top however it is zoomed.
-    depth = int(not scan.transposed)
-    shift[depth] = shift[depth] * 0.7 + (linear[depth, depth] - 1) * scan.size[depth] / 2
-    return np.column_stack([linear, shift])
+    depth = 0 if scan.transposed else 1
+    shift[depth] = 0.7 * shift[depth] + (linear[depth, depth] - 1) * middle[depth]
+    return (cell_centres(scan) - middle) @ linear.T + middle + shift
+
+
+def _pinch(grid: Curve, region: Curve, rng: np.random.Generator) -> Curve:
+    """The grid bent so that the region shrinks and its surroundings close in, which zooming out cannot show."""
+    centre, stretch = pose_of(region)
+    away = grid - centre - rng.normal(0, 0.3, 2) @ stretch
+    radii = np.linalg.norm(away @ np.linalg.inv(stretch), axis=-1, keepdims=True) + 1e-9
+    return centre + away * np.interp(radii, [0, 1.15 / rng.uniform(1.2, 2.2), 2.2, 1e5], [0, 1.15, 2.2, 1e5]) / radii
 
 
 def _disturb(nodes: Curve, closed: bool, size_units: float, rng: np.random.Generator) -> Curve:
@@ -144,15 +159,17 @@ def _disturb(nodes: Curve, closed: bool, size_units: float, rng: np.random.Gener
         kept = np.exp(-((np.maximum(np.abs(frequencies) - 1, 0) / rng.uniform(3, 10)) ** 2))
         nodes = np.fft.ifft(np.fft.fft(nodes, axis=0) * kept[:, None], axis=0).real
     else:
-        smooth = np.polynomial.Chebyshev.fit(*nodes.T, deg=int(rng.integers(2, 7)))
-        nodes = np.column_stack([nodes[:, 0], smooth(nodes[:, 0])])
-    return nodes + normals_of(nodes, closed) * waves[:, None]
+        x, y = nodes.T
+        nodes = np.column_stack([x, np.polynomial.Chebyshev.fit(x, y, deg=int(rng.integers(2, 9)))(x)])
+    return nodes + Strip.along(nodes, closed, 1).normals * waves[:, None]
 
 
 def _astray(nodes: Curve, closed: bool, scan: Scan, rng: np.random.Generator) -> Curve:
     """The curve somewhere else, as a rival guess would be."""
-    if not closed:
-        return nodes + np.array([0, rng.normal(0, 0.08) * scan.size[1]])
     centre = nodes.mean(axis=0)
+    if not closed:
+        return nodes + np.outer(
+            rng.normal(0, 0.06) * scan.size[1] + rng.normal(0, 0.15) * (nodes - centre)[:, 0], [0, 1]
+        )
     elsewhere = np.clip(centre + rng.normal(0, 0.12, 2) * scan.size, 0, scan.size)
     return (nodes - centre) * np.exp(rng.normal(-0.1, 0.3)) + elsewhere

@@ -12,7 +12,8 @@ from gumbelscan.points import Points
 from gumbelscan.window import Window
 
 Floats = NDArray[np.float32]
-Curve = NDArray[np.float64]
+Doubles = NDArray[np.float64]
+Curve = Doubles
 """Vertices as (vertices, 2)."""
 
 SIDE = 512
@@ -66,14 +67,12 @@ class Scan:
     def standardise(self, samples: Grey, rng: np.random.Generator | None = None) -> tuple[Floats, Floats, Floats]:
         """Samples of `planes` as three arrays of order one. With `rng`, as another gain and grey map would show them."""
         mean, deviation = self.tone
-        levels = np.arange(256.0)
+        grey, echoes, inside = (plane.astype(np.float32) for plane in cv2.split(samples))
         if rng is not None:
-            gamma, gain, lift = np.exp(rng.normal(0, 0.2)), np.exp(rng.normal(0, 0.15)), rng.normal(0, 0.15)
+            gamma, gain, lift = np.exp(rng.normal(0, [0.2, 0.15, 0.15])).tolist()
             pivot = mean + deviation + 1
-            levels = gain * (pivot * (levels / pivot) ** gamma - mean) + mean + lift * deviation
-        grey, echoes, inside = cv2.split(samples)
-        table = ((levels - mean) / (deviation + 2)).astype(np.float32)
-        return np.asarray(cv2.LUT(grey, table)), echoes * np.float32(1 / 64), inside * np.float32(1 / 255)
+            grey = gain * (pivot * (grey / pivot) ** gamma - mean) + mean + (lift - 1) * deviation
+        return (grey - mean) / (deviation + 2), echoes / 64, inside / 255
 
 
 def prepare_scan(image: Grey, window: Window, points: Points, transposed: bool) -> Scan:
@@ -109,4 +108,4 @@ def blur(plane: Floats, across: float, down: float | None = None) -> Floats:
 
 def sample(plane: NDArray, xy: NDArray, border: int = cv2.BORDER_REPLICATE) -> NDArray:
     """Bilinear samples of `plane` at (rows, columns, 2) positions."""
-    return cv2.remap(plane, xy.astype(np.float32), None, cv2.INTER_LINEAR, borderMode=border)  # type: ignore[call-overload]
+    return cv2.remap(plane, np.asarray(xy, np.float32), None, cv2.INTER_LINEAR, borderMode=border)  # type: ignore[call-overload]

@@ -1,31 +1,36 @@
-"""From maps to curves: a first guess at each structure, then path searches across ever narrower strips."""
+"""From maps to curves: rival guesses at each structure, then path searches across a wide strip and a narrow one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gumbelscan.contours.layers import Course, Fence, guess_layer
-from gumbelscan.contours.maps import CELL, View
+from gumbelscan.contours.layers import Course, Fence
+from gumbelscan.contours.maps import Evidence, View
 from gumbelscan.contours.networks import Committee, probability
 from gumbelscan.contours.paths import path_scores
-from gumbelscan.contours.regions import Placement, guess_region, overlap_with_map
-from gumbelscan.contours.scan import Curve, Floats, Scan, sample
-from gumbelscan.contours.shapes import NODES, ShapeFit, ShapePrior, nodes_of, oddness, untangle
-from gumbelscan.contours.strips import OFFSETS, step_units, strip_along, strip_features
+from gumbelscan.contours.regions import Placement
+from gumbelscan.contours.scan import Curve, Doubles, Floats, Scan, sample
+from gumbelscan.contours.shapes import ShapeFit, ShapePrior, nodes_of, untangle
+from gumbelscan.contours.strips import NODES, OFFSETS, REACH, Strip, step_units, strip_features
 
-P = dict(passes=(0, 1), lpasses=(1,), first=1, inside=0.05, edge=0.3, stiff=0.2, temp=1.0, noise=2.0, lnoise=2.0, pull=0.5, floor=0.03,
-  w=(1,.3,.5,.25,.2,0), lw=(1,1,0,0,.4,0), log=None)
+_STIFFNESS = 0.2
+_STRAIN_COST = 0.02
+
+# The whole path, then the path with one stretch or another left out, as (trials, NODES) weights.
+_STARTS = (np.arange(NODES) / NODES - np.arange(6)[:, None] / 6) % 1
+_TRIALS = {
+    closed: np.vstack([np.ones(NODES), np.where(_STARTS < gap, 1e-3, 1)]) for closed, gap in ((1, 0.4), (0, 0.6))
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Finder:
-    """What is known of one structure: its shape, its boundary in wide and in narrow strips, and where it lies."""
+    """What is known of one structure: its boundary in wide and in narrow strips, its shape, and how it lies."""
 
-    shape: ShapePrior
     wide: Committee
     narrow: Committee
+    shape: ShapePrior
     lie: Course | Placement
 
     @property
@@ -35,81 +40,92 @@ class Finder:
 
 @dataclass(frozen=True, eq=False)
 class Sighting:
-    """A curve in units, and at each node of the last strip the logit that the image shows a boundary there."""
+    """A curve in units, and what speaks for it."""
 
     curve: Curve
-    support: NDArray[np.float64]
+    support: float
+    """The mean log probability along the curve that the image shows the boundary there."""
+    merit: float
+    """The support, together with how well the curve suits the maps and the tracings."""
+    lead: float = np.inf
+    """How far in merit the curve was ahead of the best rival that lay elsewhere."""
 
 
-def search(finders: Sequence[Finder], scan: Scan, view: View, maps: Floats, member: int | None = None) -> list[Sighting]:
-    """Find every structure from its two `maps` of logits, with all members of the committees or the one given."""
+def search(finders: Sequence[Finder], scan: Scan, view: View, maps: Floats) -> list[Sighting]:
+    """Find every structure, given (structures, 2, rows, columns) maps of logits."""
     found: dict[int, Sighting] = {}
     # The clearest layer goes first, and each one found fences in the rest.
     for index in np.argsort(-maps[:, 1].max(axis=1).mean(axis=1), kind="stable").tolist():
         finder = finders[index]
         layers = [(i, sighting.curve) for i, sighting in found.items() if not finders[i].closed and not finder.closed]
         fence = Fence([curve for i, curve in layers if i < index], [curve for i, curve in layers if i > index])
-        found[index] = _Search(finder, scan, view, maps[index], fence).run(member)
+        found[index] = _find(finder, Evidence(scan, view, maps[index]), fence)
     return [found[index] for index in range(len(finders))]
 
 
-@dataclass(frozen=True, eq=False)
-class _Search:
-    finder: Finder
-    scan: Scan
-    view: View
-    maps: Floats
-    fence: Fence
+def _find(finder: Finder, evidence: Evidence, fence: Fence) -> Sighting:
+    lie, closed = finder.lie, finder.closed
+    guesses = (
+        lie.guesses(finder.shape, evidence, fence) if isinstance(lie, Course) else lie.guesses(finder.shape, evidence)
+    )
+    hasty = replace(finder, wide=finder.wide.member(0))
+    rivals: list[Sighting] = []
+    for guess in guesses:
+        if all(_steps_apart(rival.curve, guess, closed) > 1.5 for rival in rivals):
+            rivals.append(_refine(hasty, evidence, fence, guess, fine=False))
+    best = max(rivals, key=lambda rival: rival.merit)
+    others = [rival.merit for rival in rivals if _steps_apart(best.curve, rival.curve, closed) > 2.5]
+    lead = best.merit - max(others, default=-np.inf)
+    if closed:
+        best = _refine(finder, evidence, fence, best.curve, fine=False)
+    best = _refine(finder, evidence, fence, best.curve, fine=True)
+    return replace(best, curve=best.curve if closed else fence.confine(best.curve), lead=lead)
 
-    def run(self, member: int | None) -> Sighting:
-        finder = self.finder
-        if isinstance(finder.lie, Placement):
-            guesses = guess_region(finder.lie, finder.shape, self.view, self.maps)
-        else:
-            guesses = guess_layer(finder.lie, finder.shape, self.scan, self.view, self.maps[1], self.fence)
-        rivals = [self.refine(guess, False, member) for guess in guesses]
-        for _ in range(P["first"] - 1):
-            rivals = [self.refine(rival.curve, False, member) for rival in rivals]
-        if P["log"] is not None:
-            P["log"].append([(r.curve, self.merits(r)) for r in rivals])
-        best = rivals[0] if len(rivals) == 1 else max(rivals, key=lambda r: self.merits(r) @ P["w" if finder.closed else "lw"])
-        for fine in P["passes" if finder.closed else "lpasses"]:
-            best = self.refine(best.curve, bool(fine), member)
-        return best if finder.closed else Sighting(self.fence.confine(best.curve), best.support)
 
-    def merits(self, sighting: Sighting) -> NDArray[np.float64]:
-        inside, boundary = self.maps_at(sighting.curve[None])
-        support, rim = (np.log(probability(logits) + 0.03).mean() for logits in (sighting.support, boundary))
-        overlap = overlap_with_map(sighting.curve, self.view, probability(self.maps[0])) if self.finder.closed else 0
-        odd = oddness(self.finder.lie.deviations(sighting.curve, self.scan))
-        return np.array([support, rim, overlap, -odd[2:].sum(), -odd[:2].sum(), 0])
+def _steps_apart(curve: Curve, other: Curve, closed: bool) -> float:
+    """The mean distance from `other` to the vertices of `curve`, in steps of a wide strip."""
+    gaps = np.abs((other @ [1, 1j])[:, None] - curve @ [1, 1j]).min(axis=1)
+    return float(gaps.mean()) / step_units(curve, closed, fine=False)
 
-    def maps_at(self, positions: Curve) -> list[Floats]:
-        return [sample(plane, (positions - self.view.to_units[:, 2]) / CELL) for plane in self.maps]
 
-    def refine(self, guess: Curve, fine: bool, member: int | None) -> Sighting:
-        finder, closed = self.finder, self.finder.closed
-        nodes = nodes_of(guess, closed)
-        strip = strip_along(nodes, closed, step_units(nodes, closed, fine))
-        committee = finder.narrow if fine else finder.wide
-        logits = committee.logits(strip_features(self.scan, strip), member).mean(axis=0)[0]
+def _refine(finder: Finder, evidence: Evidence, fence: Fence, guess: Curve, fine: bool) -> Sighting:
+    closed = finder.closed
+    nodes = nodes_of(guess, closed)
+    strip = Strip.along(nodes, closed, step_units(nodes, closed, fine))
+    committee = finder.narrow if fine else finder.wide
+    # With a floor under the probabilities, all positions in a drop-out are alike, and the shape prior decides.
+    seen = np.log(probability(committee.logits(strip_features(evidence.scan, strip)).mean(axis=0)[0]) + 0.03)
+    positions = strip.positions()
+    mapped = np.log(probability(evidence.boundary_at(positions)) + 0.03)
+    scores = seen + 0.1 * mapped - 10 * fence.trespass(positions) - 0.5 * (OFFSETS / REACH) ** 2
+    curve, steps, strain = _fit_path(finder.shape, strip, scores, fine)
 
-        positions = strip.positions()
-        inside, boundary = self.maps_at(positions)
-        # Where the boundary has dropped out, every position is about as unlikely, and the prior decides.
-        scores = np.log(probability(logits) + P["floor"]) + P["edge"] * np.log(probability(boundary))
-        scores = scores - 10 * self.fence.trespass(positions) - P["pull"] * (OFFSETS / OFFSETS[-1]) ** 2
-        likelihoods = np.exp(path_scores(scores, P["stiff"], closed) / P["temp"]) + 1e-4
+    curve = untangle(curve) if closed else curve
+    support, rim = (float(_on_paths(table, steps[None]).mean()) for table in (seen, mapped))
+    merit = support + 0.5 * rim + finder.lie.merit(finder.shape, evidence, curve) - (0 if closed else 0.04 * strain)
+    return Sighting(curve, support, merit)
 
-        shapes = ShapeFit(finder.shape, nodes, strip.normals, closed)
-        steps = np.zeros(NODES)
-        # Each round trusts only what lies near the last fit, so that a stray stretch of the path loses its say.
-        for tolerance in (np.inf, 5, 3):
-            weights = likelihoods * np.exp(-(((OFFSETS - steps[:, None]) / tolerance) ** 2) / 2) + 1e-30
-            weights /= weights.sum(axis=1, keepdims=True)
-            means = weights @ OFFSETS
-            variances = P["noise" if closed else "lnoise"] * (weights @ OFFSETS**2 - means**2 + 0.25)
-            curve, offsets = shapes.fit(means * strip.step_units, variances * strip.step_units**2)
-            steps = offsets / strip.step_units
-        at = np.column_stack([steps - OFFSETS[0], np.arange(NODES)])
-        return Sighting(untangle(curve) if closed else curve, sample(logits, at[None])[0])
+
+def _fit_path(shape: ShapePrior, strip: Strip, scores: Doubles, fine: bool) -> tuple[Curve, Doubles, float]:
+    """The likeliest shape along the best path through `scores`, its offset in steps at each node, and its strain."""
+    likelihoods = np.exp(path_scores(scores, _STIFFNESS, strip.closed)) + 0.01
+    shapes = ShapeFit(shape, strip)
+    # Neighbouring nodes err together, so each counts for less than it claims. Where a layer meets a look-alike, a wide
+    # strip shows both, and only a stiff fit keeps to one.
+    caution = 2 if fine or strip.closed else 40
+    weights = likelihoods
+    for trials in (_TRIALS[strip.closed][: 1 if fine else None], np.ones((1, NODES)), np.ones((1, NODES))):
+        weights = weights / weights.sum(axis=1, keepdims=True)
+        means = weights @ OFFSETS
+        variances = caution * (weights @ OFFSETS**2 - means**2 + 0.25)
+        curves, fits, strains = shapes.fit(means, trials / variances)
+        best = np.argmax(_on_paths(scores, fits).mean(axis=1) - _STRAIN_COST * strains) if len(trials) > 1 else 0
+        # The next round trusts only what lies near this fit, so that a stray stretch of the path loses its say.
+        weights = likelihoods * np.exp(-np.minimum(((OFFSETS - fits[best][:, None]) / 2.5) ** 2 / 2, 60))
+    return curves[best], fits[best], float(strains[best])
+
+
+def _on_paths(table: Floats | Doubles, steps: Doubles) -> Doubles:
+    """The (NODES, offsets) table along (paths, NODES) offsets. Off the strip it is taken to be mediocre."""
+    values = sample(table, np.dstack(np.broadcast_arrays(steps + REACH, np.arange(NODES))))
+    return np.where(np.abs(steps) > REACH, table.mean(axis=1), values)

@@ -9,12 +9,11 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from gumbelscan.contours.scan import Curve
+from gumbelscan.contours.scan import Curve, Doubles, Floats
+from gumbelscan.contours.strips import NODES, Strip
 from gumbelscan.geometry import Contour, resample
 
-NODES = 80
 MODES = 36
 
 _COMPLEX = np.array([1, 1j])
@@ -26,7 +25,7 @@ class ShapePrior:
     """`mean` is (NODES, 2) and `modes` (MODES, NODES, 2), each one standard deviation long, with the pose taken out."""
 
     mean: Curve
-    modes: NDArray[np.float64]
+    modes: Doubles
 
 
 def nodes_of(curve: Curve, closed: bool) -> Curve:
@@ -35,8 +34,9 @@ def nodes_of(curve: Curve, closed: bool) -> Curve:
         x = np.linspace(curve[0, 0], curve[-1, 0], NODES)
         return np.column_stack([x, np.interp(x, *curve.T)])
     centre, stretch = pose_of(curve)
-    round_curve = (curve if signed_area(curve) > 0 else curve[::-1]) - centre
-    dense = resample(Contour("", round_curve @ np.linalg.inv(stretch), True), 0.01)
+    centred = (curve if signed_area(curve) > 0 else curve[::-1]) - centre
+    rounded = centred @ np.linalg.inv(stretch)
+    dense = resample(Contour("", rounded, True), (cv2.arcLength(rounded.astype(np.float32), True) + 1e-6) / (8 * NODES))
     # Starting where the first harmonic points along x makes the start independent of how the curve was drawn.
     turn = np.arange(len(dense)) / len(dense)
     phase = np.angle((dense @ _COMPLEX) @ np.exp(-2j * np.pi * turn)) / (2 * np.pi)
@@ -65,11 +65,12 @@ def learn_shape(curves: Sequence[Curve], closed: bool) -> ShapePrior:
 
 
 class ShapeFit:
-    """Shapes near `nodes`, fitted to sightings of the boundary along the `normals` there."""
+    """Shapes near a strip's nodes, fitted to sightings of the boundary along its normals. Offsets are in steps."""
 
-    def __init__(self, prior: ShapePrior, nodes: Curve, normals: Curve, closed: bool) -> None:
+    def __init__(self, prior: ShapePrior, strip: Strip) -> None:
+        nodes = strip.nodes
         # Points are complex numbers here, and dividing by a normal gives the parts across and along the curve.
-        if closed:
+        if strip.closed:
             stretch = pose_of(nodes)[1] @ _COMPLEX
             self._start = np.zeros(NODES, complex)
             pose = [term * axis for term in (np.ones(NODES), *prior.mean.T) for axis in _COMPLEX]
@@ -78,36 +79,32 @@ class ShapeFit:
             self._start = nodes[:, 0] + prior.mean @ stretch
             pose = [np.full(NODES, 1j), 1j * _ALONG]
         self._basis = np.vstack([pose, prior.modes[..., 0] * stretch[0] + prior.modes[..., 1] * stretch[1]])
-        turn = (normals @ _COMPLEX).conj()
+        turn = (strip.normals @ _COMPLEX).conj() / strip.step_units
         design, anchor = self._basis * turn, (nodes @ _COMPLEX - self._start) * turn
         self._across, self._anchor = np.ascontiguousarray(design.real), anchor.real
         # Nodes may slide along the curve, but not so far that their normals stop applying.
-        slide_units = 0.03 * np.abs(np.diff(nodes @ _COMPLEX)).sum() + 1
-        along = design.imag / slide_units
+        slide_steps = (0.03 * np.abs(np.diff(nodes @ _COMPLEX)).sum() + 1) / strip.step_units
+        along = design.imag / slide_steps
         self._precision = along @ along.T + np.diag([1e-9] * len(pose) + [1.0] * MODES)
-        self._pull = along @ anchor.imag / slide_units
+        self._pull = along @ anchor.imag / slide_steps
 
-    def fit(self, offsets: NDArray[np.float64], variances: NDArray[np.float64]) -> tuple[Curve, NDArray[np.float64]]:
-        """The likeliest curve, and its own offsets along the normals."""
-        weighted = self._across / variances
-        matrix, vector = weighted @ self._across.T + self._precision, weighted @ (self._anchor + offsets) + self._pull
-        amounts = np.linalg.solve(matrix, vector)
-        curve = self._start + amounts @ self._basis
-        return np.column_stack([curve.real, curve.imag]), amounts @ self._across - self._anchor
+    def fit(self, offsets: Doubles, weights: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+        """The likeliest curves for (fits, NODES) inverse variances, their own offsets, and their strain.
+
+        The strain is the sum of squares of the standard deviations by which a curve departs from the mean shape.
+        """
+        weighted = self._across * weights[:, None]
+        matrices = weighted @ self._across.T + self._precision
+        vectors = weighted @ (self._anchor + offsets) + self._pull
+        amounts = np.linalg.solve(matrices, vectors[..., None])[..., 0]
+        curves = self._start + amounts @ self._basis
+        strains = (amounts[:, -MODES:] ** 2).sum(axis=1)
+        return np.dstack([curves.real, curves.imag]), amounts @ self._across - self._anchor, strains
 
 
-def oddness(deviations: NDArray[np.float64]) -> NDArray[np.float64]:
+def oddness(deviations: Doubles) -> Doubles:
     """Minus the log of Student's density with four degrees of freedom: a few tracings do not show the extremes."""
     return 2.5 * np.log1p(deviations**2 / 4)
-
-
-def normals_of(nodes: Curve, closed: bool) -> Curve:
-    """Outwards for a region, and straight down for a layer, which thus stays a function of x."""
-    if not closed:
-        return np.tile([0.0, 1.0], (len(nodes), 1))
-    points, index = nodes @ _COMPLEX, np.arange(len(nodes))
-    outwards = -1j * sum(points[(index + k) % len(nodes)] - points[index - k] for k in (1, 2, 3))
-    return np.column_stack([np.cos(np.angle(outwards)), np.sin(np.angle(outwards))])
 
 
 def signed_area(polygon: Curve) -> float:
@@ -130,15 +127,16 @@ def untangle(polygon: Curve) -> Curve:
         polygon = max(parts, key=lambda part: abs(signed_area(part)))
 
 
-def pose_of(polygon: Curve) -> tuple[Curve, Curve]:
-    """The centre, and the symmetric matrix that turns the unit circle into the ellipse with the polygon's moments."""
-    moments = cv2.moments(polygon.astype(np.float32))
-    if moments["m00"] < 1:
-        return polygon.mean(axis=0), np.eye(2) * (1 + np.ptp(polygon, axis=0).max())
-    spread = np.array([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]]) / moments["m00"]
-    variances, axes = np.linalg.eigh(spread)
-    centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
-    return centre, axes * 2 * np.sqrt(np.maximum(variances, 0.25)) @ axes.T
+def pose_of(region: Curve | Floats) -> tuple[Curve, Curve]:
+    """The centre, and the symmetric matrix that turns the unit circle into the ellipse with the same moments.
+
+    `region` is a polygon, or a map of weights with more than two columns.
+    """
+    moments = cv2.moments(region.astype(np.float32))
+    area = max(moments["m00"], 1e-6)
+    variances, axes = np.linalg.eigh([[moments["mu20"], moments["mu11"]], [moments["mu11"], moments["mu02"]]])
+    centre = np.array([moments["m10"], moments["m01"]]) / area
+    return centre, axes * 2 * np.sqrt(np.maximum(variances / area, 0.04)) @ axes.T
 
 
 def _without_pose(nodes: Curve, closed: bool) -> Curve:

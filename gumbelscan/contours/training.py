@@ -1,85 +1,112 @@
-"""Fit a committee of perceptrons with scikit-learn."""
+"""Fit committees of perceptrons with scikit-learn."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.neural_network import MLPClassifier
 
-from gumbelscan.contours.networks import Committee
-from gumbelscan.contours.scan import Floats
+from gumbelscan.contours.networks import Committee, probability
+from gumbelscan.contours.scan import Doubles, Floats
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 """`map`, or a pool's version of it."""
 
+_FINAL_MEMBERS = 2
 _BATCH = 256
 _ROUNDS = 16
-RATE = 3e-3
-ALPHA = 0.1
-NOISE = 0.0
+_AVERAGED_ROUNDS = 6
+_MOST_EMPHASIS = 3.0
 
 
-@dataclass(frozen=True, eq=False)
-class Samples:
-    """`features` (samples, features); `targets` (samples, outputs), from 0 to 1 or NaN if unknown; a fold for each."""
+class Samples(NamedTuple):
+    """`features` is (samples, features), and `targets` (samples, outputs) from 0 to 1, or NaN where unknown."""
 
     features: Floats
     targets: Floats
+    images: NDArray[np.intp]
+
+
+class Trained(NamedTuple):
+    """Member k of `blind` has seen no image of fold k. The members of `final` have seen all images."""
+
+    blind: Committee
+    final: Committee
+
+    def without(self, fold: int | None) -> Committee:
+        return self.final if fold is None else self.blind.member(fold)
+
+
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    """What all training for one model shares. `folds` holds the fold of each image."""
+
     folds: NDArray[np.intp]
+    rng: np.random.Generator
+    mapper: Mapper
+
+    def train(self, parts: Iterable[Samples], hidden: tuple[int, int], steps: float) -> Trained:
+        """Train a network without each fold, then carry on with some of them on all images."""
+        samples = Samples(*(np.ascontiguousarray(np.concatenate(arrays)) for arrays in zip(*parts, strict=True)))
+        some = samples.features[:: max(len(samples.features) // 20_000, 1)]
+        centre, scale = some.mean(axis=0), some.std(axis=0) + np.float32(0.02)
+        folds = self.folds[samples.images]
+        pupils = [_Pupil(samples, centre, scale, hidden, rng) for rng in self.rng.spawn(self.folds.max() + 1)]
+
+        def teach(chances: Sequence[NDArray[Any]], steps: float) -> Committee:
+            batches = max(round(steps / _ROUNDS), 1)
+            members = self.mapper(lambda k: pupils[k].study(chances[k], batches), range(len(chances)))
+            arrays = [np.stack(parts) for parts in zip(*members, strict=True)]
+            return Committee(tuple(arrays[: len(hidden) + 1]), tuple(arrays[len(hidden) + 1 :]))
+
+        blind = teach([folds != fold for fold in range(len(pupils))], steps)
+        return Trained(blind, teach([_emphasis(blind, samples, folds)] * _FINAL_MEMBERS, 1.5 * steps))
 
 
-def train_committee(
-    samples: Samples, members: int, hidden: tuple[int, ...], steps: int, rng: np.random.Generator, mapper: Mapper
-) -> Committee:
-    """Member k never sees the samples of fold k."""
-    some = samples.features[:: max(len(samples.features) // 20_000, 1)]
-    centre, scale = some.mean(axis=0), some.std(axis=0) + np.float32(0.02)
-    train = partial(_train_member, samples, centre, scale, hidden, steps)
-    fitted = list(mapper(train, enumerate(rng.spawn(members))))
-    arrays = [np.stack(parts).astype(np.float32) for parts in zip(*fitted, strict=True)]
-    weights = [np.ascontiguousarray(array.transpose(0, 2, 1)) for array in arrays[: len(hidden) + 1]]
-    biases = arrays[len(hidden) + 1 :]
-    # The first layer absorbs the standardisation.
-    weights[0] /= scale
-    biases[0] -= weights[0] @ centre
-    return Committee(tuple(weights), tuple(biases))
+def _emphasis(blind: Committee, samples: Samples, folds: NDArray[np.intp]) -> Doubles:
+    """A weight for each sample: more for images that the others did not explain, since their kind is rare."""
+    errors = np.zeros(len(folds))
+    for fold in np.unique(folds):
+        rows = folds == fold
+        beliefs = probability(blind.member(fold).logits(samples.features[rows].T)[0])
+        errors[rows] = np.nanmean((beliefs.T - samples.targets[rows]) ** 2, axis=1)
+    by_image = np.bincount(samples.images, errors)[samples.images] / np.bincount(samples.images)[samples.images]
+    return np.clip(by_image / (np.median(by_image) + 1e-9), 1, _MOST_EMPHASIS)
 
 
-def _train_member(
-    samples: Samples,
-    centre: Floats,
-    scale: Floats,
-    hidden: tuple[int, ...],
-    steps: int,
-    task: tuple[int, np.random.Generator],
-) -> list[Floats]:
-    """The weights, then the biases, averaged over the later rounds: the average generalises better than the last."""
-    fold, rng = task
-    seed = np.random.RandomState(rng.integers(2**32))
-    network = MLPClassifier(
-        hidden, alpha=ALPHA, batch_size=_BATCH, learning_rate_init=RATE, shuffle=False, random_state=seed
-    )
-    rows = np.flatnonzero(samples.folds != fold)
-    outputs = samples.targets.shape[1]
-    kept = []
-    grit = NOISE * rng.standard_normal((4096, len(centre)), np.float32)
-    for turn in range(_ROUNDS):
-        chosen = rng.choice(rows, max(steps // _ROUNDS, 1) * _BATCH)
-        features, targets = samples.features[chosen], samples.targets[chosen]
-        features -= centre
-        features /= scale
-        if NOISE:
-            features += grit[rng.integers(len(grit), size=len(chosen))]
-        unknown = np.isnan(targets)
+class _Pupil:
+    """One network in training."""
+
+    def __init__(
+        self, samples: Samples, centre: Floats, scale: Floats, hidden: tuple[int, int], rng: np.random.Generator
+    ) -> None:
+        self.samples, self.centre, self.scale, self.rng = samples, centre, scale, rng
+        state = np.random.RandomState(rng.integers(2**32))
+        self.network = MLPClassifier(
+            hidden, alpha=0.1, batch_size=_BATCH, learning_rate_init=3e-3, shuffle=False, random_state=state
+        )
+
+    def study(self, chances: NDArray[Any], batches: int) -> list[Floats]:
+        """The weights, then the biases, averaged over the later rounds, which generalises better than the last."""
+        states = []
+        for chosen in self.rng.choice(len(chances), (_ROUNDS, batches * _BATCH), p=chances / chances.sum()):
+            self._learn(self.samples.features[chosen], self.samples.targets[chosen])
+            states.append([array.T.copy() for array in (*self.network.coefs_, *self.network.intercepts_)])
+        arrays = [np.mean(versions, axis=0) for versions in zip(*states[-_AVERAGED_ROUNDS:], strict=True)]
+        # The first layer absorbs the standardisation.
+        arrays[0] /= self.scale
+        arrays[len(arrays) // 2] -= arrays[0] @ self.centre
+        return arrays
+
+    def _learn(self, features: Floats, targets: Floats) -> None:
+        features -= self.centre
+        features /= self.scale
+        outputs, unknown = targets.shape[1], np.isnan(targets)
         if unknown.any():
-            # Labels drawn from the network's own belief pull it nowhere on average, which is how an output is ignored.
-            belief = network.predict_proba(features)[:, -outputs:] if turn else np.float32(0.5)
-            targets = np.where(unknown, belief, targets)
-        labels = rng.random(targets.shape) < targets
-        network.partial_fit(features, labels if outputs > 1 else labels[:, 0], classes=np.arange(max(outputs, 2)))
-        if turn >= _ROUNDS * 5 // 8:
-            kept.append([array.copy() for array in (*network.coefs_, *network.intercepts_)])
-    return [np.mean(arrays, axis=0) for arrays in zip(*kept, strict=True)]
+            # Labels drawn from the network's own belief pull it nowhere on average, which is how to ignore an output.
+            started = hasattr(self.network, "coefs_")
+            targets = np.where(unknown, self.network.predict_proba(features)[:, -outputs:] if started else 0.5, targets)
+        labels = self.rng.random(targets.shape) < targets
+        self.network.partial_fit(features, labels if outputs > 1 else labels[:, 0], classes=np.arange(max(outputs, 2)))
