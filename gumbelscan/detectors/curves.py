@@ -14,7 +14,7 @@ SPREAD_RADIUS = 10
 
 FACE_SPREADS = 1.5
 """From the centre of an echo to its face, where it has fallen to about a third."""
-THIN_SPREAD, THICK_SPREAD = 1.3, 2.3
+THIN_SPREAD, THICK_SPREAD = 1.5, 2.3
 """In samples. Up to the first, an echo's width is that of the pulse and says nothing of the reflector's."""
 WALL_DEGREES = 30
 """A curve whose last third has turned this far from its first is the wall of something."""
