@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.contours.maps import CELL, Evidence
+from gumbelscan.contours.evidence import Evidence
+from gumbelscan.contours.maps import CELL
 from gumbelscan.contours.networks import probability
 from gumbelscan.contours.paths import path_scores
 from gumbelscan.contours.scan import Curve, Doubles, Floats, Scan, blur, sample
@@ -134,7 +135,9 @@ def learn_course(curves: Sequence[Curve], scans: Sequence[Scan]) -> Course:
 
 def _along(plane: NDArray, lines: NDArray) -> Floats:
     """The plane on (lines, columns) of fractional rows."""
-    return sample(plane, np.dstack(np.broadcast_arrays(np.arange(plane.shape[1], dtype=np.float32), lines)))
+    positions = np.empty((*lines.shape, 2), np.float32)
+    positions[..., 0], positions[..., 1] = np.arange(plane.shape[1]), lines
+    return sample(plane, positions)
 
 
 def _span_in_window(curve: Curve, scan: Scan) -> tuple[float, float]:

@@ -1,7 +1,8 @@
 """Learn a model from traced images.
 
 The images are dealt into folds, and each network is trained once without each fold. Running those networks on the
-images that they did not see gives the cross-validated error and the limits for grading. Averaged, they are the model.
+images that they did not see gives the cross-validated error and the limits for grading. Two of them then go on learning
+from all the images, and become the model.
 """
 
 from collections.abc import Callable, Sequence
@@ -9,20 +10,21 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import numpy as np
-from scipy.spatial import KDTree
-from threadpoolctl import threadpool_limits
 
 from gumbelscan.contours.examples import Anatomy, Example, left_to_right, survey
-from gumbelscan.contours.grading import Outlook, learn_limits
+from gumbelscan.contours.grading import learn_limits
 from gumbelscan.contours.lessons import Lessons, take_lessons
 from gumbelscan.contours.maps import map_logits, view_scan
-from gumbelscan.contours.model import Model, Structure, Validation
+from gumbelscan.contours.model import Model, Structure
+from gumbelscan.contours.networks import one_thread
+from gumbelscan.contours.outlook import learn_outlook, traits_of
 from gumbelscan.contours.samples import TracedScan
-from gumbelscan.contours.scan import Curve, prepare_scan
-from gumbelscan.contours.search import Sighting, search
+from gumbelscan.contours.scan import prepare_scan
+from gumbelscan.contours.search import search
 from gumbelscan.contours.training import Trainer
+from gumbelscan.contours.validation import compare, summarise
 from gumbelscan.detectors.gumbel import gumbel_points
-from gumbelscan.geometry import Contour, Grey, fill, resample
+from gumbelscan.geometry import Contour, Grey
 from gumbelscan.points import Points
 from gumbelscan.window import Window
 
@@ -40,7 +42,8 @@ def learn_model(
 ) -> Model:
     """Learn the structures traced in `examples`. The same examples and seed give the same model, whatever `jobs` is.
 
-    `progress` is called with the steps done and their total. `effort` scales the amount of training.
+    `progress` is called with the steps done and their total. `effort` scales the amount of training, and
+    `detector` gives the points, which must be found in the same way when the model is used.
     """
     examples = sorted((example for example in examples if example.contours), key=lambda example: example.name)
     anatomy = survey(examples)
@@ -54,24 +57,18 @@ def learn_model(
 
     # The training runs in the pool even for one job: in the main thread, scikit-learn would swallow Ctrl-C.
     pool = ThreadPoolExecutor(min(jobs, FOLDS))
-    try:
-        with threadpool_limits(1):
+    with one_thread():
+        try:
             advance()
             traced = [_trace(index, e, detector(e.image, e.window), anatomy) for index, e in enumerate(examples)]
             advance()
             lessons = take_lessons(anatomy, traced, Trainer(np.array(folds), rng, pool.map), effort, advance)
-            held_out, finders = _cross_validate(lessons), lessons.finders(None)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-    structures = []
-    for index, (name, finder) in enumerate(zip(anatomy.names, finders, strict=True)):
-        cases = [i for i, item in enumerate(traced) if item.curves[index] is not None]
-        found = [traced[i].scan.to_pixels(held_out[i][index].curve) for i in cases]
-        validation = _validate(name, [examples[i] for i in cases], found)
-        structures.append(Structure(name, finder, learn_limits([held_out[i][index] for i in cases]), validation))
+        finally:
+            pool.shutdown(cancel_futures=True)
+        structures = _cross_validate(lessons, examples)
+        outlook = learn_outlook(np.array([traits_of(item.scan, view_scan(item.scan)) for item in traced]))
     advance()
-    return Model(tuple(structures), anatomy.transposed, lessons.rounds(None), Outlook(np.zeros(1)), seed)
+    return Model(structures, anatomy.transposed, lessons.rounds(None), outlook, seed)
 
 
 def _deal(examples: Sequence[Example], rng: np.random.Generator) -> list[int]:
@@ -93,33 +90,22 @@ def _trace(index: int, example: Example, points: Points, anatomy: Anatomy) -> Tr
     return TracedScan(index, scan, tuple(curves.get(name) for name in anatomy.names))
 
 
-def _cross_validate(lessons: Lessons) -> list[list[Sighting]]:
-    """Every structure in every image, as found without the image's fold."""
+def _cross_validate(lessons: Lessons, examples: Sequence[Example]) -> tuple[Structure, ...]:
+    """The final structures, with the errors and limits that come of finding each image's without its fold."""
     finders = {fold: lessons.finders(fold) for fold in set(lessons.folds)}
     found = []
     for item, fold in zip(lessons.traced, lessons.folds, strict=True):
         view = view_scan(item.scan)
         found.append(search(finders[fold], item.scan, view, map_logits(lessons.rounds(fold), view)))
-    return found
 
-
-def _validate(name: str, examples: Sequence[Example], found: Sequence[Curve]) -> Validation:
-    distances, overlaps = [], []
-    for example, xy in zip(examples, found, strict=True):
-        tracing = next(contour for contour in example.contours if contour.name == name)
-        truth, guess = resample(tracing), resample(Contour(name, xy, tracing.closed))
-        gaps = KDTree(guess).query(truth)[0]
-        # A layer is judged only as far as it was traced.
-        if tracing.closed:
-            gaps = np.concatenate([gaps, KDTree(truth).query(guess)[0]])
-            one, other = (fill(polygon, example.image.shape) for polygon in (tracing.xy, xy))
-            overlaps.append(2 * (one & other).sum() / max(one.sum() + other.sum(), 1))
-        distances.append(float(gaps.mean()))
-    return Validation(
-        tracings=len(examples),
-        distance_px=float(np.mean(distances)),
-        median_distance_px=float(np.median(distances)),
-        worst_distance_px=max(distances),
-        worst_image=examples[int(np.argmax(distances))].name,
-        dice=float(np.mean(overlaps)) if overlaps else None,
-    )
+    structures = []
+    for index, (name, finder) in enumerate(zip(lessons.anatomy.names, lessons.finders(None), strict=True)):
+        having = [item for item in lessons.traced if item.curves[index] is not None]
+        sightings = [found[item.index][index] for item in having]
+        errors = [
+            compare(Contour(name, item.scan.to_pixels(sighting.curve), finder.closed), examples[item.index])
+            for item, sighting in zip(having, sightings, strict=True)
+        ]
+        limits = learn_limits(sightings, [error.gross for error in errors])
+        structures.append(Structure(name, finder, limits, summarise(errors)))
+    return tuple(structures)

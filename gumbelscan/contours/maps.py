@@ -37,18 +37,6 @@ class View:
         return np.dstack(np.indices(self.channels.shape[1:])[::-1]) * CELL + self.origin
 
 
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """All that is known of an image when one structure is sought. `maps` is that structure's two maps of logits."""
-
-    scan: Scan
-    view: View
-    maps: Floats
-
-    def boundary_at(self, positions: Floats) -> Floats:
-        return sample(self.maps[1], (positions - self.view.origin.astype(np.float32)) / CELL)
-
-
 def cell_centres(scan: Scan) -> Curve:
     """(rows, columns, 2) in units: a grid that covers the scan."""
     x, y = ((np.arange(n) - (n - 1) / 2) * CELL + (side - 1) / 2 for side in scan.size for n in [np.ceil(side / CELL)])

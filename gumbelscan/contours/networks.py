@@ -1,8 +1,11 @@
 """Small perceptrons as plain arrays, so that using a model needs no learning library."""
 
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from gumbelscan.contours.scan import Floats
 
@@ -37,3 +40,13 @@ class Committee:
 
 def probability(logits: Floats) -> Floats:
     return 1 / (1 + np.exp(-logits))
+
+
+def one_thread() -> AbstractContextManager:
+    """The last bits of a matrix product can depend on how many threads share it, and these are too small to share."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()

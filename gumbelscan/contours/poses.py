@@ -29,26 +29,30 @@ def pose_terms(region: Curve | Floats) -> Doubles:
 
 
 def place(points: Curve, poses: Doubles) -> Floats:
-    """(points, 2) of a shape without pose, in each of the poses: (points, poses, 2)."""
+    """(points, 2) of a shape without pose, in each of the poses: (poses, points, 2)."""
     x, y, size, level, slant = poses.T
     # The exponential of a symmetric matrix without trace.
     length = np.hypot(level, slant) + 1e-9
     even, odd = np.exp(size) * np.cosh(length), np.exp(size) * np.sinh(length) / length
     matrices = np.array([[even + odd * level, odd * slant], [odd * slant, even - odd * level], [x, y]], np.float32)
-    lifted = np.column_stack([points, np.ones(len(points))]).astype(np.float32)
-    return (lifted @ matrices.transpose(0, 2, 1).reshape(3, -1)).reshape(len(points), -1, 2)
+    return np.column_stack([points, np.ones(len(points))]).astype(np.float32) @ matrices.transpose(2, 0, 1).copy()
 
 
-def pose_features(view: View, shape: ShapePrior, poses: Doubles) -> Floats:
-    """(features, poses)."""
+def pose_atlas(view: View) -> Floats:
+    """What the rings sample. Larger poses read blurrier copies, which are stacked so that one call samples them all."""
     grey, edges, echoes, ridges, grain, _, _, inside = view.channels
     planes = np.asarray(cv2.merge([grey * inside, edges, ridges + echoes / 2, grain]))
-    rows = len(grey) + 2
-    # Larger poses read blurrier copies, which are stacked so that one call samples them all.
-    atlas = np.vstack([np.pad(blur(planes, sigma), ((1, 1), (0, 0), (0, 0))) for sigma in _BLURS])
+    gap = np.zeros_like(planes[:1])
+    return np.vstack([part for sigma in _BLURS for part in (gap, blur(planes, sigma), gap)])
+
+
+def pose_features(atlas: Floats, shape: ShapePrior, poses: Doubles) -> Floats:
+    """(POSE_FEATURES, poses)."""
+    rows = len(atlas) // len(_BLURS)
     positions = place((_RINGS[:, None, None] * shape.mean[_SPOKES]).reshape(-1, 2), poses)
-    positions[..., 1] = positions[..., 1].clip(-1, rows - 2) + 1 + rows * np.searchsorted(_BLUR_LOG_RADII, poses[:, 2])
-    return sample(atlas, positions, cv2.BORDER_CONSTANT).transpose(2, 0, 1).reshape(-1, len(poses))
+    tops = 1 + rows * np.searchsorted(_BLUR_LOG_RADII, poses[:, 2, None]).astype(np.float32)
+    positions[..., 1] = positions[..., 1].clip(-1, rows - 2) + tops
+    return sample(atlas, positions, cv2.BORDER_CONSTANT).reshape(len(poses), -1).T
 
 
 def overlaps(inside: Floats, shape: ShapePrior, poses: Doubles) -> Doubles:
@@ -56,5 +60,5 @@ def overlaps(inside: Floats, shape: ShapePrior, poses: Doubles) -> Doubles:
     radii = np.sqrt((np.arange(4) + 0.5) / 4)
     points = np.vstack([radius * shape.mean[2 * k :: NODES // 8] for k, radius in enumerate(radii)])
     areas = np.pi * np.exp(2 * poses[:, 2])
-    shared = sample(inside, place(points, poses), cv2.BORDER_CONSTANT).mean(axis=0) * areas
+    shared = sample(inside, place(points, poses), cv2.BORDER_CONSTANT).mean(axis=1) * areas
     return 2 * np.minimum(shared, inside.sum()) / (areas + inside.sum())

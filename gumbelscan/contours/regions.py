@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from gumbelscan.contours.maps import CELL, Evidence
-from gumbelscan.contours.networks import Committee, probability
+from gumbelscan.contours.evidence import Evidence
+from gumbelscan.contours.maps import CELL
+from gumbelscan.contours.networks import Committee
 from gumbelscan.contours.poses import overlaps, place, pose_features, pose_terms
-from gumbelscan.contours.scan import Curve, Doubles, Floats, Scan, blur, sample
+from gumbelscan.contours.scan import Curve, Doubles, Floats, Scan, blur
 from gumbelscan.contours.shapes import ShapePrior, oddness
 
 _LEAST_SPREADS = np.array([0.05, 0.05, 0.15, 0.06, 0.06])
-_LATTICE_POSES = 1500
+_LATTICE_POSES = 1200
 _RIVAL_POSES = 4
 _RIVAL_MARGIN = 4.0
 _NUDGES = np.random.default_rng(0).normal(0, [0.1, 0.1, 0.08, 0.08, 0.08], (60, 5))
@@ -29,13 +30,12 @@ class Placement:
 
     def guesses(self, shape: ShapePrior, evidence: Evidence) -> list[Curve]:
         """The mean shape in the best few poses, which survives a leaky map, and the map's blob, of any shape."""
-        inside = probability(evidence.maps[0])
 
         def rate(poses: Doubles) -> Doubles:
             looks, overlap, odd = self._assess(shape, evidence, poses)
             return looks + 3 * overlap - 0.25 * odd
 
-        poses = self._lattice(inside)
+        poses = self._lattice(evidence.inside)
         merits = rate(poses)
         least = merits.max() - _RIVAL_MARGIN
         chosen: list[Doubles] = []
@@ -46,8 +46,8 @@ class Placement:
         nudged = np.array([pose + _NUDGES * np.exp(pose[2] * np.array([1, 1, 0, 0, 0])) for pose in chosen])
         merits = rate(nudged.reshape(-1, 5)).reshape(len(chosen), -1, 1)
         weights = np.exp(2 * (merits - merits.max(axis=1, keepdims=True)))
-        outlines = place(shape.mean, (weights * nudged).sum(axis=1) / weights.sum(axis=1)).transpose(1, 0, 2)
-        return [outline * CELL + evidence.view.origin for outline in (*outlines, _blob(inside))]
+        outlines = place(shape.mean, (weights * nudged).sum(axis=1) / weights.sum(axis=1))
+        return [outline * CELL + evidence.view.origin for outline in (*outlines, _blob(evidence.inside))]
 
     def merit(self, shape: ShapePrior, evidence: Evidence, curve: Curve) -> float:
         """How well the curve, taken whole, suits the image and the tracings."""
@@ -55,23 +55,25 @@ class Placement:
         return float(0.3 * looks[0] + 0.5 * overlap[0] - 0.2 * odd[0])
 
     def _assess(self, shape: ShapePrior, evidence: Evidence, poses: Doubles) -> tuple[Floats, Doubles, Doubles]:
-        looks = self.whole.logits(pose_features(evidence.view, shape, poses)).mean(axis=0)[0]
+        looks = self.whole.logits(pose_features(evidence.atlas, shape, poses)).mean(axis=0)[0]
         odd = oddness((_in_shares(poses, evidence.scan) - self.mean) / self.spread).sum(axis=1)
-        return looks, overlaps(probability(evidence.maps[0]), shape, poses), odd
+        return looks, overlaps(evidence.inside, shape, poses), odd
 
     def _lattice(self, inside: Floats) -> Doubles:
         """Poses of every plausible size, a quarter of a radius apart, wherever the map gives them the most hope."""
         rows, columns = inside.shape
         low, high = self.mean[2] + np.array([-3, 2]) * self.spread[2] + [-0.3, 0.2]
         high = np.clip(high, 0.4, np.log(max(rows, columns) / 2))
-        poses, hopes = [], []
-        for size in np.arange(high, np.clip(low, 0.2, high - 0.1), -0.2):
+        sizes = np.arange(high, np.clip(low, 0.2, high - 0.1), -0.2)
+        smooth, levels = blur(inside, 1.5), []
+        for size in sizes:
             step = max(np.exp(size) / 4, 1)
-            centres = np.dstack(np.meshgrid(np.arange(0, columns, step), np.arange(0, rows, step)))
-            hopes.append(sample(blur(inside, min(step, 3)), centres).ravel() * step)
-            rest = np.tile([size, *self.mean[3:]], (centres.size // 2, 1))
-            poses.append(np.column_stack([centres.reshape(-1, 2), rest]))
-        return np.vstack(poses)[np.argsort(-np.concatenate(hopes), kind="stable")[:_LATTICE_POSES]]
+            y, x = np.mgrid[0 : rows - 0.5 : step, 0 : columns - 0.5 : step].reshape(2, -1)
+            hope = smooth[np.rint(y).astype(int), np.rint(x).astype(int)] * step
+            levels.append([x, y, np.full(len(x), size), hope])
+        *placings, hopes = np.hstack(levels)
+        chosen = np.argsort(-hopes)[:_LATTICE_POSES]
+        return np.column_stack([np.transpose(placings)[chosen], np.tile(self.mean[3:], (len(chosen), 1))])
 
 
 def learn_placement(curves: Sequence[Curve], scans: Sequence[Scan], whole: Committee) -> Placement:

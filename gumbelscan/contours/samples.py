@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from gumbelscan.contours.maps import CELL, View, cell_centres, context_features, image_features, view_scan
 from gumbelscan.contours.networks import Committee, probability
-from gumbelscan.contours.poses import overlaps, pose_features, pose_terms
+from gumbelscan.contours.poses import overlaps, pose_atlas, pose_features, pose_terms
 from gumbelscan.contours.scan import Curve, Floats, Scan, blur, sample
 from gumbelscan.contours.shapes import ShapePrior, nodes_of, pose_of
 from gumbelscan.contours.strips import NODES, REACH, Strip, step_units, strip_features
@@ -85,7 +85,7 @@ def pose_samples(variant: Variant, structure: int, shape: ShapePrior, rng: np.ra
     poses[half:, 2] = true[2] + rng.normal(-0.1, 0.5, half)
     overlap = overlaps(inside, shape, poses)
     targets = np.clip((overlap / max(overlap.max(), 0.5) - 0.65) / 0.35, 0, 1) ** 1.5
-    return _samples(variant.traced, pose_features(variant.view, shape, poses), targets[None])
+    return _samples(variant.traced, pose_features(pose_atlas(variant.view), shape, poses), targets[None])
 
 
 def strip_samples(

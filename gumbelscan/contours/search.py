@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gumbelscan.contours.evidence import Evidence
 from gumbelscan.contours.layers import Course, Fence
-from gumbelscan.contours.maps import Evidence, View
+from gumbelscan.contours.maps import View
 from gumbelscan.contours.networks import Committee, probability
 from gumbelscan.contours.paths import path_scores
 from gumbelscan.contours.regions import Placement
@@ -20,7 +21,7 @@ _STRAIN_COST = 0.02
 # The whole path, then the path with one stretch or another left out, as (trials, NODES) weights.
 _STARTS = (np.arange(NODES) / NODES - np.arange(6)[:, None] / 6) % 1
 _TRIALS = {
-    closed: np.vstack([np.ones(NODES), np.where(_STARTS < gap, 1e-3, 1)]) for closed, gap in ((1, 0.4), (0, 0.6))
+    closed: np.vstack([np.ones(NODES), np.where(gap > _STARTS, 1e-3, 1)]) for closed, gap in ((1, 0.4), (0, 0.6))
 }
 
 
@@ -79,7 +80,7 @@ def _find(finder: Finder, evidence: Evidence, fence: Fence) -> Sighting:
     if closed:
         best = _refine(finder, evidence, fence, best.curve, fine=False)
     best = _refine(finder, evidence, fence, best.curve, fine=True)
-    return replace(best, curve=best.curve if closed else fence.confine(best.curve), lead=lead)
+    return replace(best, curve=untangle(best.curve) if closed else fence.confine(best.curve), lead=lead)
 
 
 def _steps_apart(curve: Curve, other: Curve, closed: bool) -> float:
@@ -100,7 +101,6 @@ def _refine(finder: Finder, evidence: Evidence, fence: Fence, guess: Curve, fine
     scores = seen + 0.1 * mapped - 10 * fence.trespass(positions) - 0.5 * (OFFSETS / REACH) ** 2
     curve, steps, strain = _fit_path(finder.shape, strip, scores, fine)
 
-    curve = untangle(curve) if closed else curve
     support, rim = (float(_on_paths(table, steps[None]).mean()) for table in (seen, mapped))
     merit = support + 0.5 * rim + finder.lie.merit(finder.shape, evidence, curve) - (0 if closed else 0.04 * strain)
     return Sighting(curve, support, merit)
@@ -127,5 +127,7 @@ def _fit_path(shape: ShapePrior, strip: Strip, scores: Doubles, fine: bool) -> t
 
 def _on_paths(table: Floats | Doubles, steps: Doubles) -> Doubles:
     """The (NODES, offsets) table along (paths, NODES) offsets. Off the strip it is taken to be mediocre."""
-    values = sample(table, np.dstack(np.broadcast_arrays(steps + REACH, np.arange(NODES))))
+    positions = np.empty((*steps.shape, 2), np.float32)
+    positions[..., 0], positions[..., 1] = steps + REACH, np.arange(NODES)
+    values = sample(table, positions)
     return np.where(np.abs(steps) > REACH, table.mean(axis=1), values)

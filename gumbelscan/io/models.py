@@ -18,8 +18,6 @@ MAX_BYTES = 16 * 2**20
 
 _SIGNATURE = b"gumbelscan model"
 _MAX_DESCRIPTION_BYTES = 2**18
-_MAX_MAGNITUDE = 1e6
-"""Far above any learned number, and low enough that no product of them overflows."""
 
 
 def model_bytes(model: Model) -> bytes:
@@ -86,8 +84,6 @@ class _Numbers:
             raise ValueError("an array has an impossible size")
         array = np.frombuffer(self.rest[:size], dtype.newbyteorder("<")).astype(dtype).reshape(shape)
         self.rest = self.rest[size:]
-        if not np.isfinite(array).all() or np.abs(array).max() > _MAX_MAGNITUDE:
-            raise ValueError("an array holds an impossible number")
         return array
 
 
@@ -110,4 +106,4 @@ def _decode(kind: Any, value: Any, numbers: _Numbers) -> Any:
 def _fits(kind: Any, value: Any) -> bool:
     if is_dataclass(kind):
         return isinstance(value, dict) and value.keys() == {field.name for field in fields(kind)}
-    return type(value) is kind and (kind is not float or abs(value) <= _MAX_MAGNITUDE)
+    return type(value) is kind and (kind is not float or math.isfinite(value))
