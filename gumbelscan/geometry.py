@@ -46,19 +46,30 @@ class Contour:
     closed: bool
 
 
+def expand_ranges(start: NDArray[np.intp], stop: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Every i, and every whole number in range(start[i], stop[i]), as two arrays of pairs."""
+    count = stop - start
+    owner = np.repeat(np.arange(len(count)), count)
+    return owner, np.arange(len(owner)) - np.repeat(np.cumsum(count) - stop, count)
+
+
 def fill(polygon: NDArray[np.float64], shape: tuple[int, int]) -> NDArray[np.bool_]:
     """The pixels of a (rows, columns) image whose centres lie inside `polygon`, by the even-odd rule."""
     rows, columns = shape
     start, end = polygon, np.roll(polygon, -1, axis=0)
     first = np.clip(np.ceil(np.minimum(start[:, 1], end[:, 1])), 0, rows).astype(np.intp)
-    count = np.clip(np.ceil(np.maximum(start[:, 1], end[:, 1])), 0, rows).astype(np.intp) - first
-    edge = np.repeat(np.arange(len(polygon)), count)
-    y = np.arange(len(edge)) - np.repeat(np.cumsum(count) - count - first, count)
+    edge, y = expand_ranges(first, np.clip(np.ceil(np.maximum(start[:, 1], end[:, 1])), 0, rows).astype(np.intp))
     (x0, y0), (x1, y1) = start[edge].T, end[edge].T
     x = np.clip(np.ceil(x0 + (y - y0) * (x1 - x0) / (y1 - y0)), 0, columns).astype(np.intp)
     # Every row is crossed an even number of times, so the runs between sorted crossings alternate out and in.
     runs = np.diff(np.sort(y * columns + x), prepend=0, append=rows * columns)
     return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(shape)
+
+
+def signed_area(polygon: NDArray[np.float64]) -> float:
+    """Positive for a polygon that runs clockwise on the screen."""
+    x, y = (polygon - polygon[0]).T
+    return float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2
 
 
 def resample(contour: Contour, step_px: float = 1.0) -> NDArray[np.float64]:

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gumbelscan.contours.definitions import Definition, Kind
-from gumbelscan.geometry import Contour, Spacing
+from gumbelscan.geometry import Contour, Spacing, expand_ranges, signed_area
 
 Floats = NDArray[np.float64]
 _SITES = 512  # a mean thickness is taken over this many, evenly spaced
@@ -75,8 +75,7 @@ def _take(definition: Definition, named: dict[str, Contour], scale: Floats) -> t
     if not first.closed:
         raise _Unmeasurable(f"{first.name} is not a closed contour")
     if definition.kind == "area":
-        x, y = (first.xy * scale).T
-        return float(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2), None
+        return abs(signed_area(first.xy * scale)), None
     if definition.kind == "perimeter":
         xy = _without_stairs(first.xy) * scale
         return float(np.hypot(*(xy - np.roll(xy, 1, axis=0)).T).sum()), None
@@ -114,10 +113,9 @@ def _crossings(contour: Contour, x: Floats) -> tuple[Floats, Floats]:
     x = np.clip(x, xy[:, 0].min(), xy[:, 0].max())
     start, end = xy[:-1], xy[1:]
     first = np.searchsorted(x, np.minimum(start[:, 0], end[:, 0]), "left")
-    count = np.searchsorted(x, np.maximum(start[:, 0], end[:, 0]), "right") - first
-    count[start[:, 0] == end[:, 0]] = 0  # an upright edge's ends belong to its neighbours too
-    edge = np.repeat(np.arange(len(start)), count)
-    site = np.arange(len(edge)) - np.repeat(np.cumsum(count) - count - first, count)
+    stop = np.searchsorted(x, np.maximum(start[:, 0], end[:, 0]), "right")
+    # An upright edge is left out: its ends belong to its neighbours too.
+    edge, site = expand_ranges(first, np.where(start[:, 0] == end[:, 0], first, stop))
     (x0, y0), (x1, y1) = start[edge].T, end[edge].T
     y = y0 + (x[site] - x0) * (y1 - y0) / (x1 - x0)
     least, greatest = np.full(len(x), np.inf), np.full(len(x), -np.inf)

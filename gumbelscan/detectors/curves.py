@@ -5,6 +5,7 @@ import numpy as np
 from gumbelscan.detectors.echoes import Echoes
 from gumbelscan.detectors.paths import Paths
 from gumbelscan.detectors.rays import Floats, Rays
+from gumbelscan.geometry import expand_ranges
 from gumbelscan.points import Points
 from gumbelscan.window import Window
 
@@ -48,9 +49,8 @@ def column_points(
     x, y = rays.to_image(paths.scan, depth)
     segment = np.flatnonzero(paths.room[1] > 0)
     left, right = np.ceil(np.sort([x[segment], x[segment + 1]], axis=0)).astype(np.intp)
-    count = right - left
-    column = np.arange(count.sum()) - np.repeat(count.cumsum() - count - left, count)
-    segment = np.repeat(segment, count)
+    owner, column = expand_ranges(left, right)
+    segment = segment[owner]
     share = (column - x[segment]) / (x[segment + 1] - x[segment])
     row, spread, weight, strength = (
         values[segment] + share * (values[segment + 1] - values[segment])

@@ -135,7 +135,7 @@ def _explain(kind: type, problem: Any) -> str:
 
 def _numbers(value: Any) -> list[float] | None:
     """From a number, a list of them, or text with commas. None if it is anything else."""
-    parts = re.split(r"\s*,\s*|\s+", value.strip()) if isinstance(value, str) else value
+    parts: Any = re.split(r"\s*,\s*|\s+", value.strip()) if isinstance(value, str) else value
     try:
         numbers = [float(part) for part in (parts if hasattr(parts, "__len__") else [parts])]
     except (TypeError, ValueError):

@@ -4,12 +4,11 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.geometry import Shape
+from gumbelscan.geometry import Shape, signed_area
 from gumbelscan.io.edges import boundary
 from gumbelscan.io.files import Refusal
 from gumbelscan.io.outlines import enclosed_curves
 from gumbelscan.io.pieces import Piece, pieces_of
-from gumbelscan.io.shapes import area_px2
 
 _SPECK_AREA_SHARE = 0.02
 _SPECK_LENGTH_SHARE = 0.15
@@ -36,7 +35,7 @@ def _regions(pieces: list[Piece], size: tuple[int, ...]) -> list[Curve]:
         if width_px <= _PEN_WIDTH_PX or is_loop:
             strokes[piece.box.slices] |= piece.mask
     curves, unused = enclosed_curves(strokes)
-    largest = max([abs(area_px2(curve)) for curve in curves] + [piece.area_px2 for piece in pieces])
+    largest = max([abs(signed_area(curve)) for curve in curves] + [piece.area_px2 for piece in pieces])
     longest = max(max(piece.mask.shape) for piece in pieces)
     for piece, width_px in zip(pieces, widths, strict=True):
         if (strokes[piece.box.slices] & piece.mask & ~unused[piece.box.slices]).any():
@@ -46,7 +45,7 @@ def _regions(pieces: list[Piece], size: tuple[int, ...]) -> list[Curve]:
             raise Refusal("has a line that does not close; close it, or read it as a layer with --shape layers")
         if piece.area_px2 >= _SPECK_AREA_SHARE * largest:
             curves.append(boundary(piece.mask) + np.array(piece.box[:2]))
-    return [curve for curve in curves if abs(area_px2(curve)) >= _SPECK_AREA_SHARE * largest]
+    return [curve for curve in curves if abs(signed_area(curve)) >= _SPECK_AREA_SHARE * largest]
 
 
 def _stroke_width_px(piece: Piece) -> tuple[float, bool]:

@@ -51,9 +51,3 @@ def outer_rings(rings: list[NDArray[np.float64]]) -> list[NDArray[np.float64]]:
         return any(fill(rings[other] - rings[index][0], (1, 1)).item() for other in np.flatnonzero(around))
 
     return [ring for index, ring in enumerate(rings) if not is_hole(index)]
-
-
-def area_px2(xy: NDArray[np.float64]) -> float:
-    """Positive for a polygon that runs clockwise on the screen."""
-    x, y = (xy - xy[0]).T
-    return float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2

@@ -31,7 +31,7 @@ class Batch:
         self.reused = 0
 
     def work(self, pool: Pool, inputs: Sequence[Input]) -> None:
-        stretches = []
+        stretches: list[Stretch] = []
         for task, opened in pool.map(partial(open_input, self._recipe), map(self._opening, inputs)):
             source = task.source
             if isinstance(opened, Failure):
@@ -63,7 +63,7 @@ class Batch:
         for source in inputs:
             record = self._journal.input(source.image)
             for index, row in enumerate(self._journal.rows(source.image) if record else [None]):
-                outcome = self._causes.get((source.image, index)) or outputs.Row(*row)
+                outcome = self._causes.get((source.image, index)) or outputs.Row(*row or ())
                 yield outputs.frame_row(source, index, record["frames"] if record else 1, outcome)
 
     def _context(self, source: Input) -> list[Any]:

@@ -46,7 +46,8 @@ class TracedSet:
 def traced_frames(inputs: Sequence[Input], contours: Path, pool: Pool) -> TracedSet:
     """At least one frame, in the order of `inputs`."""
     counts = dict(pool.map(_count, inputs))
-    unreadable, frames = [], {}
+    unreadable = []
+    frames: dict[str, tuple[Input, int, int]] = {}
     for source in inputs:
         count = counts[source]
         if isinstance(count, Failure):

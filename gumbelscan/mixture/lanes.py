@@ -76,10 +76,10 @@ def _smaller(builder: Any, a: Any, b: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<", a, b), a, b)
 
 
-def _interpolant(function: Callable[..., Any], degree: int, low: float, high: float) -> Sequence[float]:
+def _interpolant(function: Callable[..., Any], degree: int, low: float, high: float) -> list[float]:
     """Power-series coefficients of the Chebyshev interpolant, which is close to the best polynomial of its degree."""
     series = np.polynomial.Chebyshev.interpolate(function, degree, domain=[low, high])
-    return series.convert(kind=np.polynomial.Polynomial).coef
+    return list(map(float, series.convert(kind=np.polynomial.Polynomial).coef))
 
 
 def _horner(builder: Any, coefficients: Sequence[float], x: Any) -> Any:

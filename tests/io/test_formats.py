@@ -9,11 +9,10 @@ import pytest
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
 from gumbelscan.errors import InputError
-from gumbelscan.geometry import Contour, fill, resample
+from gumbelscan.geometry import Contour, fill, resample, signed_area
 from gumbelscan.io import rois
 from gumbelscan.io.outputs import contours_csv
 from gumbelscan.io.rois import roi_zip_bytes
-from gumbelscan.io.shapes import area_px2
 from gumbelscan.io.tracing import read_sheets
 from gumbelscan.io.tracings import pair_tracings
 from tests.io.samples import SIZE, SQUARE, coco, cvat, labelme, load, roi, square_mask, square_tracings, zipped
@@ -220,7 +219,7 @@ def test_real_annotation_files(shared):
     for image in (image for image in document["images"] if image["id"] != 2):
         contours = pairing.matched[str(image["id"])].load((image["height"], image["width"]), "region")
         areas = [each["area"] for each in document["annotations"] if each["image_id"] == image["id"]]
-        assert sum(abs(area_px2(each.xy)) for each in contours) == pytest.approx(sum(areas), rel=0.03)
+        assert sum(abs(signed_area(each.xy)) for each in contours) == pytest.approx(sum(areas), rel=0.03)
 
     document = json.loads((files / "labelme" / "shapes.json").read_text())
     size = document["imageHeight"], document["imageWidth"]

@@ -6,11 +6,10 @@ from hypothesis import strategies as st
 from scipy import ndimage
 
 from gumbelscan.errors import InputError
-from gumbelscan.geometry import fill
+from gumbelscan.geometry import fill, signed_area
 from gumbelscan.io.edges import boundary
 from gumbelscan.io.inputs import find_inputs
 from gumbelscan.io.masks import mask_curves
-from gumbelscan.io.shapes import area_px2
 from gumbelscan.io.tracings import pair_tracings
 from tests.io.samples import SIZE, load, save, save_stack, scan, square_mask, with_palette
 
@@ -39,7 +38,7 @@ def test_a_filled_disc_gives_its_circle_and_no_staircase():
     error = abs(np.hypot(*(xy - [120.3, 99.6]).T) - 70)
     assert error.mean() < 0.1 and np.quantile(error, 0.95) < 0.25
     assert np.hypot(*(xy - np.roll(xy, 1, axis=0)).T).sum() == pytest.approx(2 * np.pi * 70, rel=0.005)
-    assert area_px2(xy) == pytest.approx(np.pi * 70**2, rel=0.002)
+    assert signed_area(xy) == pytest.approx(np.pi * 70**2, rel=0.002)
 
 
 @pytest.mark.parametrize("pen_px", [1, 2, 3, 5, 12])
@@ -68,7 +67,7 @@ def test_a_broken_or_clipped_outline_is_closed(centre, gaps):
 def test_a_thick_outline_with_a_gap_is_no_filled_region_but_two_bands_are():
     (xy,) = mask_curves((abs(radius() - 70) <= 5) & ((abs(Y - 100) > 3) | (X < 120)), "region")
     assert dice(fill(xy, X.shape), radius() <= 70) > 0.99
-    assert [area_px2(xy) for xy in mask_curves(abs(abs(Y - 100) - 30) < 5, "region")] == [9 * 240] * 2
+    assert [signed_area(xy) for xy in mask_curves(abs(abs(Y - 100) - 30) < 5, "region")] == [9 * 240] * 2
 
 
 @pytest.mark.parametrize("gap", [False, True])
@@ -82,7 +81,7 @@ def test_an_outline_keeps_its_bays(gap):
 def test_specks_and_holes_are_no_structures_but_second_regions_are():
     mask = (radius(60, 60) < 40) & (radius(60, 60) > 9) | (abs(radius(170, 130) - 30) < 1)
     mask[5, 200:203] = mask[190:193, 8:11] = True
-    areas = sorted(area_px2(xy) for xy in mask_curves(mask, "region"))
+    areas = sorted(signed_area(xy) for xy in mask_curves(mask, "region"))
     assert areas == pytest.approx([np.pi * 30**2, np.pi * 40**2], rel=0.02)
 
 
@@ -155,14 +154,14 @@ def test_labels_are_named_by_their_values(tmp_path):
         (colours[labels], {"label_008000": 400, "label_800000": 1000}),
         (MASK * 2, {"label2": 400}),
     ]:
-        assert {each.name: area_px2(each.xy) for each in load(save(tmp_path / "a.png", picture))} == expected
+        assert {each.name: signed_area(each.xy) for each in load(save(tmp_path / "a.png", picture))} == expected
 
 
 def test_a_stack_of_masks_traces_the_frames_that_are_not_blank(tmp_path):
     path = save_stack(tmp_path / "c_mask.tif", [BLACK, MASK, BLACK])
     frames = [("c.avi", f"c/frame-0000{frame}") for frame in (1, 2, 3)]
     ((name, tracing),) = pair_tracings(tmp_path, frames).matched.items()
-    assert (name, area_px2(tracing.load(SIZE, "region")[0].xy)) == ("c/frame-00002", 400)
+    assert (name, signed_area(tracing.load(SIZE, "region")[0].xy)) == ("c/frame-00002", 400)
     assert "a page for each frame" in pair_tracings(tmp_path, frames[:2]).ambiguous[0]
     with pytest.raises(InputError, match="is a stack of masks"):
         load(path)

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.detectors.scan_window_edges import SLOPES, Edges, Floats, Limit, Rim, Side, fit_edges, trace_rim
-from gumbelscan.detectors.scan_window_pixels import DARK, STROKE_CONTRAST, Screen, block
+from gumbelscan.detectors.scan_window.edges import SLOPES, Edges, Floats, Limit, Rim, Side, fit_edges, trace_rim
+from gumbelscan.detectors.scan_window.pixels import DARK, STROKE_CONTRAST, Screen, block
 from gumbelscan.geometry import Box, Grey
 
 _SMALLEST_SCAN = 0.01  # these three are shares of the image
@@ -147,7 +147,7 @@ def _shut_out_corners(edges: Edges, rim: Rim, x: Floats, y: Floats) -> Edges:
     x, y = x[inside], y[inside]
     if len(x) < _LEAST_WORD:
         return edges
-    slopes = np.tan(np.linspace(*np.arctan(SLOPES), 40))[:, None]
+    slopes = np.tan(np.linspace(np.arctan(SLOPES[0]), np.arctan(SLOPES[1]), 40))[:, None]
     found = [edges.left, edges.right]
     for index, (outwards, ends) in enumerate(((-1, rim.left), (1, rim.right))):
         beyond = outwards * ends - slopes * rim.y

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from gumbelscan.detectors.scan_window_edges import Edges, Limit
-from gumbelscan.detectors.scan_window_extent import find_edges
-from gumbelscan.detectors.scan_window_outline import to_window
-from gumbelscan.detectors.scan_window_pixels import sort_pixels
+from gumbelscan.detectors.scan_window.edges import Edges, Limit
+from gumbelscan.detectors.scan_window.extent import find_edges
+from gumbelscan.detectors.scan_window.outline import to_window
+from gumbelscan.detectors.scan_window.pixels import sort_pixels
 from gumbelscan.geometry import Box, Grey
 from gumbelscan.window import Window
 

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from gumbelscan.detectors.scan_window_edges import Edges, Floats
+from gumbelscan.detectors.scan_window.edges import Edges, Floats
 from gumbelscan.geometry import Box
 from gumbelscan.window import Apex, Window
 
