@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from gumbelscan.geometry import Contour, Grey, resample
 from gumbelscan.window import Window
 
 MIN_TRACINGS = 3
+MAX_TRACINGS = 1000
 MAX_STRUCTURES = 12
 MAX_NAME_LENGTH = 200
 
@@ -67,6 +68,8 @@ def left_to_right(curve: Curve) -> Curve:
 
 def _kinds(examples: Sequence[Example]) -> dict[str, bool]:
     """Whether each structure is closed, by name."""
+    if len(examples) > MAX_TRACINGS:
+        raise InputError(f"learning takes at most {MAX_TRACINGS} traced images; found {len(examples)}")
     first: dict[str, tuple[bool, str]] = {}
     counts: Counter[str] = Counter()
     for example in examples:
@@ -151,7 +154,7 @@ def _in_order(names: Sequence[str], examples: Sequence[Example], transposed: boo
         TopologicalSorter(earlier).prepare()
     except CycleError as error:
         cycle, relation = error.args[1], "left of" if transposed else "above"
-        claims = [f"{a!r} is {relation} {b!r} in {witnesses[a, b][0]}" for a, b in zip(cycle, cycle[1:], strict=False)]
+        claims = [f"{a!r} is {relation} {b!r} in {witnesses[a, b][0]}" for a, b in pairwise(cycle)]
         raise InputError(f"layers must keep their order, but {' and '.join(claims)}") from None
     order: list[str] = []
     while len(order) < len(names):

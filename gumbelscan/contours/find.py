@@ -37,6 +37,6 @@ def find_contours(model: Model, image: Grey, window: Window, points: Points) -> 
     for structure, sighting in zip(model.structures, sightings, strict=True):
         xy = np.clip(scan.to_pixels(sighting.curve), -0.5, np.array(image.shape[::-1]) - 0.5)
         contours.append(Contour(structure.name, xy, structure.closed))
-        if doubt := doubt_about(sighting, structure.limits):
+        if doubt := doubt_about(sighting, structure.limits, structure.closed):
             doubts.append(f"{structure.name}: {doubt}")
     return Found(tuple(contours), tuple(doubts))

@@ -5,37 +5,52 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gumbelscan.contours.scan import Curve
 from gumbelscan.contours.search import Sighting
+from gumbelscan.contours.shapes import signed_area
 
 # In nats. The floors keep a poor model from taking its own poor results for the norm.
-_SUPPORT_DROP, _SUPPORT_FLOOR = 0.8, -1.9
+_SUPPORT_DROP, _SUPPORT_FLOOR = 0.65, -1.9
 _MERIT_DROP, _MERIT_FLOOR = 1.6, -2.6
-_LEAST_LEAD = 0.35
+_LEAST_LEAD = 0.4
 
 
 @dataclass(frozen=True)
 class Limits:
-    """The least support and merit of a result that is graded ok."""
+    """The least support and merit of a result that is graded ok, and the range of its size."""
 
     support: float
     merit: float
+    least_size_units: float
+    most_size_units: float
 
 
-def learn_limits(sightings: Sequence[Sighting], missed: Sequence[bool]) -> Limits:
-    """From held-out results, and which of them were gross misses."""
+def learn_limits(
+    sightings: Sequence[Sighting], missed: Sequence[bool], tracings: Sequence[Curve], closed: bool
+) -> Limits:
+    """From held-out results, which of them were gross misses, and the tracings."""
     supports, merits = np.array([(sighting.support, sighting.merit) for sighting in sightings]).T
     merit = max(np.median(merits) - _MERIT_DROP, _MERIT_FLOOR)
     if np.mean(missed) > 1 / 3:
         # Where misses are common, a typical result proves nothing: it must beat nearly all of them.
         merit = max(merit, np.percentile(merits[np.array(missed)], 90))
-    return Limits(float(max(np.median(supports) - _SUPPORT_DROP, _SUPPORT_FLOOR)), float(merit))
+    support = max(np.median(supports) - _SUPPORT_DROP, _SUPPORT_FLOOR)
+    sizes = [_size_units(curve, closed) for curve in tracings]
+    slack = 1.2 + 2 / len(sizes)
+    return Limits(float(support), float(merit), min(sizes) / slack, max(sizes) * slack)
 
 
-def doubt_about(sighting: Sighting, limits: Limits) -> str | None:
+def doubt_about(sighting: Sighting, limits: Limits, closed: bool) -> str | None:
     if sighting.support < limits.support:
         return "little of its boundary is visible"
     if sighting.lead < _LEAST_LEAD:
         return "another outline fits almost as well"
     if sighting.merit < limits.merit:
         return "its look, shape or place is unlike the tracings that the model got right"
+    if not limits.least_size_units <= _size_units(sighting.curve, closed) <= limits.most_size_units:
+        return "it is much larger or smaller than any of the tracings"
     return None
+
+
+def _size_units(curve: Curve, closed: bool) -> float:
+    return abs(signed_area(curve)) ** 0.5 if closed else float(curve[-1, 0] - curve[0, 0])

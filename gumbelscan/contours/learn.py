@@ -106,6 +106,7 @@ def _cross_validate(lessons: Lessons, examples: Sequence[Example]) -> tuple[Stru
             compare(Contour(name, item.scan.to_pixels(sighting.curve), finder.closed), examples[item.index])
             for item, sighting in zip(having, sightings, strict=True)
         ]
-        limits = learn_limits(sightings, [error.gross for error in errors])
+        tracings = [curve for item in having if (curve := item.curves[index]) is not None]
+        limits = learn_limits(sightings, [error.gross for error in errors], tracings, finder.closed)
         structures.append(Structure(name, finder, limits, summarise(errors)))
     return tuple(structures)

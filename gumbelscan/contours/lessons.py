@@ -13,12 +13,12 @@ from gumbelscan.contours.search import Finder
 from gumbelscan.contours.shapes import learn_shape
 from gumbelscan.contours.training import Trained, Trainer
 
-# These totals are shared among the images, so the work hardly grows with their number.
+# These totals are shared among the images and the structures, so the work hardly grows with their number.
 _VARIANTS = 520
-_STRIPS = 440
+_STRIPS = 880
 
 _MAP_HIDDEN, _MAP_STEPS = (56, 24), 1400
-_STRUCTURE_HIDDEN, _STRUCTURE_STEPS = (40, 16), 1200
+_STRUCTURE_HIDDEN, _STRUCTURE_STEPS = (40, 16), 2400
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,8 +63,7 @@ def take_lessons(
 
     structures = []
     for index in range(len(anatomy.names)):
-        shared_effort = effort * min(2 / len(anatomy.names), 1)
-        structures.append(_train_structure(anatomy, traced, variants, index, trainer, shared_effort))
+        structures.append(_train_structure(anatomy, traced, variants, index, trainer, effort / len(anatomy.names)))
         advance()
     return Lessons(anatomy, traced, folds, (first, second), structures)
 

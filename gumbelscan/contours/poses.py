@@ -17,7 +17,7 @@ _SPOKES = np.arange(4, NODES, 8)
 _BLURS = (0, 1, 2)
 _BLUR_LOG_RADII = np.log([7, 15])
 
-POSE_FEATURES = 4 * len(_RINGS) * len(_SPOKES)
+POSE_FEATURES = 4 * len(_RINGS) * len(_SPOKES) + 2
 
 
 def pose_terms(region: Curve | Floats) -> Doubles:
@@ -52,7 +52,16 @@ def pose_features(atlas: Floats, shape: ShapePrior, poses: Doubles) -> Floats:
     positions = place((_RINGS[:, None, None] * shape.mean[_SPOKES]).reshape(-1, 2), poses)
     tops = 1 + rows * np.searchsorted(_BLUR_LOG_RADII, poses[:, 2, None]).astype(np.float32)
     positions[..., 1] = positions[..., 1].clip(-1, rows - 2) + tops
-    return sample(atlas, positions, cv2.BORDER_CONSTANT).reshape(len(poses), -1).T
+    rings = sample(atlas, positions, cv2.BORDER_CONSTANT).reshape(len(poses), -1).T
+    # Taking out the brightness and contrast of each pose lets a faint region profit from the clear ones.
+    features = np.empty((POSE_FEATURES, len(poses)), np.float32)
+    features[:-2] = rings
+    grey = features[0:-2:4]
+    features[-2] = grey.mean(axis=0)
+    grey -= features[-2]
+    features[-1] = features[1:-2:4].mean(axis=0) + np.float32(0.1)
+    features[:-2] /= features[-1]
+    return features
 
 
 def overlaps(inside: Floats, shape: ShapePrior, poses: Doubles) -> Doubles:

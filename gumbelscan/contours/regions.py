@@ -14,7 +14,7 @@ from gumbelscan.contours.scan import Curve, Doubles, Floats, Scan, blur
 from gumbelscan.contours.shapes import ShapePrior, oddness
 
 _LEAST_SPREADS = np.array([0.05, 0.05, 0.15, 0.06, 0.06])
-_LATTICE_POSES = 1200
+_LATTICE_POSES = 3000
 _RIVAL_POSES = 4
 _RIVAL_MARGIN = 4.0
 _NUDGES = np.random.default_rng(0).normal(0, [0.1, 0.1, 0.08, 0.08, 0.08], (60, 5))
@@ -52,7 +52,7 @@ class Placement:
     def merit(self, shape: ShapePrior, evidence: Evidence, curve: Curve) -> float:
         """How well the curve, taken whole, suits the image and the tracings."""
         looks, overlap, odd = self._assess(shape, evidence, pose_terms((curve - evidence.view.origin) / CELL)[None])
-        return float(0.3 * looks[0] + 0.5 * overlap[0] - 0.2 * odd[0])
+        return float(0.2 * looks[0] + 0.7 * overlap[0] - 0.12 * odd[0])
 
     def _assess(self, shape: ShapePrior, evidence: Evidence, poses: Doubles) -> tuple[Floats, Doubles, Doubles]:
         looks = self.whole.logits(pose_features(evidence.atlas, shape, poses)).mean(axis=0)[0]

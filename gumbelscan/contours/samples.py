@@ -82,7 +82,11 @@ def pose_samples(variant: Variant, structure: int, shape: ShapePrior, rng: np.ra
     spreads = np.array([0.15 * np.exp(true[2]), 0.15 * np.exp(true[2]), 0.12, 0.06, 0.06])
     poses = true + rng.uniform(0.2, 3, (_PER_VARIANT, 1)) * rng.normal(0, spreads, (_PER_VARIANT, 5))
     poses[half:, :2] = np.clip(true[:2] + rng.normal(0, 0.25, (half, 2)) * grid, 0, grid)
-    poses[half:, 2] = true[2] + rng.normal(-0.1, 0.5, half)
+    poses[half:, 2] = true[2] + rng.normal(0, 0.6, half)
+    # The likeliest look-alikes share a stretch of the true boundary, from inside or from outside.
+    touching = slice(half, half + half // 2)
+    towards = np.exp(2j * np.pi * rng.random(half // 2)) * (np.exp(poses[touching, 2]) - np.exp(true[2]))
+    poses[touching, :2] = true[:2] + np.column_stack([towards.real, towards.imag])
     overlap = overlaps(inside, shape, poses)
     targets = np.clip((overlap / max(overlap.max(), 0.5) - 0.65) / 0.35, 0, 1) ** 1.5
     return _samples(variant.traced, pose_features(pose_atlas(variant.view), shape, poses), targets[None])

@@ -65,7 +65,7 @@ class Scan:
         return np.where([not self.transposed, self.transposed], self.size - 1 - units, units)
 
     def standardise(self, samples: Grey, rng: np.random.Generator | None = None) -> tuple[Floats, Floats, Floats]:
-        """Samples of `planes` as three arrays of order one. With `rng`, as another gain and grey map would show them."""
+        """Samples of `planes` as three arrays of order one. With `rng`, at another gain and grey map."""
         mean, deviation = self.tone
         grey, echoes, inside = (plane.astype(np.float32) for plane in cv2.split(samples))
         if rng is not None:

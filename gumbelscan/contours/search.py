@@ -15,6 +15,8 @@ from gumbelscan.contours.scan import Curve, Doubles, Floats, Scan, sample
 from gumbelscan.contours.shapes import ShapeFit, ShapePrior, nodes_of, untangle
 from gumbelscan.contours.strips import NODES, OFFSETS, REACH, Strip, step_units, strip_features
 
+_FINALISTS = 3
+_FINALIST_MARGIN = 0.8
 _STIFFNESS = 0.2
 _STRAIN_COST = 0.02
 
@@ -65,22 +67,40 @@ def search(finders: Sequence[Finder], scan: Scan, view: View, maps: Floats) -> l
 
 
 def _find(finder: Finder, evidence: Evidence, fence: Fence) -> Sighting:
-    lie, closed = finder.lie, finder.closed
-    guesses = (
-        lie.guesses(finder.shape, evidence, fence) if isinstance(lie, Course) else lie.guesses(finder.shape, evidence)
-    )
+    finalists = _shortlist(finder, evidence, fence)
+    if finder.closed:
+        finalists = [_refine(finder, evidence, fence, rival.curve, fine=False) for rival in finalists]
+    finished = []
+    for rough in finalists:
+        fine = _refine(finder, evidence, fence, rough.curve, fine=True)
+        finished.append(replace(fine, merit=0.3 * rough.merit + 0.7 * fine.merit))
+    best = max(finished, key=lambda rival: rival.merit)
+    others = [rival.merit for rival in finished if _steps_apart(best.curve, rival.curve, finder.closed) > 2.5]
+    curve = untangle(best.curve) if finder.closed else fence.confine(best.curve)
+    return replace(best, curve=curve, lead=best.merit - max(others, default=-np.inf))
+
+
+def _shortlist(finder: Finder, evidence: Evidence, fence: Fence) -> list[Sighting]:
+    """The best few distinct curves that the guesses settle on, found with one network for speed."""
+
+    def is_new(curve: Curve, known: Sequence[Sighting]) -> bool:
+        return all(_steps_apart(other.curve, curve, finder.closed) > 1.5 for other in known)
+
+    if isinstance(finder.lie, Course):
+        guesses = finder.lie.guesses(finder.shape, evidence, fence)
+    else:
+        guesses = finder.lie.guesses(finder.shape, evidence)
     hasty = replace(finder, wide=finder.wide.member(0))
     rivals: list[Sighting] = []
     for guess in guesses:
-        if all(_steps_apart(rival.curve, guess, closed) > 1.5 for rival in rivals):
+        if is_new(guess, rivals):
             rivals.append(_refine(hasty, evidence, fence, guess, fine=False))
-    best = max(rivals, key=lambda rival: rival.merit)
-    others = [rival.merit for rival in rivals if _steps_apart(best.curve, rival.curve, closed) > 2.5]
-    lead = best.merit - max(others, default=-np.inf)
-    if closed:
-        best = _refine(finder, evidence, fence, best.curve, fine=False)
-    best = _refine(finder, evidence, fence, best.curve, fine=True)
-    return replace(best, curve=untangle(best.curve) if closed else fence.confine(best.curve), lead=lead)
+    rivals.sort(key=lambda rival: -rival.merit)
+    finalists = rivals[:1]
+    for rival in rivals[1:]:
+        if rival.merit > rivals[0].merit - _FINALIST_MARGIN and is_new(rival.curve, finalists):
+            finalists.append(rival)
+    return finalists[:_FINALISTS]
 
 
 def _steps_apart(curve: Curve, other: Curve, closed: bool) -> float:

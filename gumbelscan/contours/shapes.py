@@ -1,7 +1,7 @@
 """What the tracings say about a structure's shape, and the likeliest such shape given noisy sightings of it.
 
-Pose is free: any affine map of a region, any depth and tilt of a layer. What is left is Gaussian, with the tracings' own
-mean and covariance. So tracings that are all ellipses allow only ellipses, and freehand ones allow as much as they show.
+Pose is free: any affine map of a region, any depth and tilt of a layer. What is left is Gaussian, with the mean and
+covariance of the tracings. So ellipses allow only ellipses, and freehand tracings allow as much as they show.
 """
 
 from collections.abc import Sequence
