@@ -17,7 +17,7 @@ def nearest(source: XY, target: XY) -> tuple[NDArray[np.float64], NDArray[np.int
     if not len(source) or not len(target):
         return np.full(len(source), np.inf), np.zeros(len(source), np.intp)
     # OpenCV's tree is exact, twice as quick as SciPy's, and costs no further import.
-    tree = cv2.flann.Index(np.ascontiguousarray(target, np.float32), _EXACT_KD_TREE)  # type: ignore[arg-type]
+    tree = cv2.flann.Index(np.ascontiguousarray(target, np.float32), _EXACT_KD_TREE)
     index = tree.knnSearch(np.ascontiguousarray(source, np.float32), 1, params={"checks": -1})[0][:, 0].astype(np.intp)
     step = source - target.take(index, axis=0)
     return np.sqrt(step[:, 0] ** 2 + step[:, 1] ** 2), index
