@@ -9,9 +9,8 @@ from itertools import combinations, pairwise
 import numpy as np
 
 from gumbelscan.contours.scan import Curve
-from gumbelscan.contours.shapes import signed_area
 from gumbelscan.errors import InputError
-from gumbelscan.geometry import Contour, Grey, resample
+from gumbelscan.geometry import Contour, Grey, resample, signed_area
 from gumbelscan.window import Window
 
 MIN_TRACINGS = 3

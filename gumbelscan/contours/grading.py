@@ -7,7 +7,7 @@ import numpy as np
 
 from gumbelscan.contours.scan import Curve
 from gumbelscan.contours.search import Sighting
-from gumbelscan.contours.shapes import signed_area
+from gumbelscan.geometry import signed_area
 
 # In nats. The floors keep a poor model from taking its own poor results for the norm.
 _SUPPORT_DROP, _SUPPORT_FLOOR = 0.65, -1.9

@@ -29,7 +29,7 @@ class Fence:
     above: Sequence[Curve] = ()
     below: Sequence[Curve] = ()
 
-    def trespass(self, positions: Curve) -> NDArray[np.bool_]:
+    def trespass(self, positions: NDArray) -> NDArray[np.bool_]:
         """Which of (columns, rows, 2) positions lie beyond a neighbour, or so close that they would follow its echo."""
         top, bottom = self._bounds(positions[:, :1, 0])
         return (positions[..., 1] < top + 2) | (positions[..., 1] > bottom - 2)
@@ -81,7 +81,7 @@ class Course:
         courses = np.interp(from_middle / half, *shape.mean.T) * half + slopes[:, None] * from_middle
         lines = courses.astype(np.float32)[:, None] + np.arange(rows, dtype=np.float32)[:, None]
 
-        lenient = cv2.dilate(scores, np.ones((2 * round(leeway) + 1, 1), np.uint8))
+        lenient = cv2.dilate(scores, np.ones((2 * round(max(leeway, 2 * leeway - 1.5)) + 1, 1), np.uint8))
         seen = _along(np.pad(lenient, ((1, 1), (0, 0)), constant_values=-4.6), lines.reshape(-1, columns) + 1)
         depths = ((np.arange(rows) + 0.5) / rows - self.mean[0]) / self.spread[0]
         merits = seen[:, np.abs(from_middle) <= half].mean(axis=1).reshape(-1, rows)

@@ -48,7 +48,7 @@ def learn_model(
     examples = sorted((example for example in examples if example.contours), key=lambda example: example.name)
     anatomy = survey(examples)
     rng = np.random.default_rng(seed)
-    folds = _deal(examples, rng)
+    folds = deal_folds(examples, rng)
     done, total = count(), len(anatomy.names) + 4
 
     def advance() -> None:
@@ -71,7 +71,7 @@ def learn_model(
     return Model(structures, anatomy.transposed, lessons.rounds(None), outlook, seed)
 
 
-def _deal(examples: Sequence[Example], rng: np.random.Generator) -> list[int]:
+def deal_folds(examples: Sequence[Example], rng: np.random.Generator) -> list[int]:
     """A fold for each example, such that the tracings of every structure are spread over the folds."""
     names = sorted({contour.name for example in examples for contour in example.contours})
     has = np.array([[any(c.name == name for c in example.contours) for name in names] for example in examples])

@@ -26,7 +26,11 @@ _UP_AND_DOWN = _AROUND[2::4]
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """Summaries of each cell as (channels, rows, columns), and the centre of the first cell in units."""
+    """Summaries of each cell as (channels, rows, columns), and the centre of the first cell in units.
+
+    The channels are grey level, edges, Gumbel echoes, ridges, grain, how level and how slanted the edges run, and the
+    share of the cell that is inside the window.
+    """
 
     channels: Floats
     origin: Curve
@@ -34,12 +38,13 @@ class View:
     @property
     def centres(self) -> Curve:
         """(rows, columns, 2) in units."""
-        return np.dstack(np.indices(self.channels.shape[1:])[::-1]) * CELL + self.origin
+        return np.indices(self.channels.shape[:0:-1]).T * CELL + self.origin
 
 
 def cell_centres(scan: Scan) -> Curve:
     """(rows, columns, 2) in units: a grid that covers the scan."""
-    x, y = ((np.arange(n) - (n - 1) / 2) * CELL + (side - 1) / 2 for side in scan.size for n in [np.ceil(side / CELL)])
+    counts = np.ceil(scan.size / CELL)
+    x, y = ((np.arange(n) - (n - 1) / 2) * CELL + (side - 1) / 2 for side, n in zip(scan.size, counts, strict=True))
     return np.dstack(np.meshgrid(x, y))
 
 
@@ -47,6 +52,7 @@ def view_scan(scan: Scan, centres: Curve | None = None, rng: np.random.Generator
     """Summarise the scan on a grid. For training, distorted `centres` and `rng` make a variant of it."""
     centres = cell_centres(scan) if centres is None else centres
     rows, columns = centres.shape[:2]
+    # Four samples a cell in each direction. The border lets them reach the outer halves of the outer cells.
     bordered = np.pad(centres / 2, ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd").astype(np.float32)
     positions = cv2.resize(bordered, None, fx=4, fy=4)[4:-4, 4:-4]
     grey, echoes, inside = scan.standardise(sample(scan.pyramid[1], positions, cv2.BORDER_CONSTANT), rng)

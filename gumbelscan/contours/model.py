@@ -1,6 +1,10 @@
-"""Everything that is learned from a set of tracings."""
+"""Everything that is learned from a set of tracings.
 
-from dataclasses import dataclass
+These dataclasses and those inside them are the layout of the model file, and the networks mean something only with the
+features they were trained on. A change to either needs a new format version.
+"""
+
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -28,9 +32,10 @@ class Validation:
     """The mean over images of the mean distance between contour and tracing."""
     median_distance_px: float
     worst_distance_px: float
-    worst_image: str
     dice: float | None
     """The mean overlap of a region; None for a layer."""
+    worst_image: str = field(default="", metadata={"private": True})
+    """Left out of the model file, since models are passed on and a file name can identify a patient."""
 
 
 @dataclass(frozen=True, eq=False)

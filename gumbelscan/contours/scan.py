@@ -108,4 +108,4 @@ def blur(plane: Floats, across: float, down: float | None = None) -> Floats:
 
 def sample(plane: NDArray, xy: NDArray, border: int = cv2.BORDER_REPLICATE) -> NDArray:
     """Bilinear samples of `plane` at (rows, columns, 2) positions."""
-    return cv2.remap(plane, np.asarray(xy, np.float32), None, cv2.INTER_LINEAR, borderMode=border)  # type: ignore[call-overload]
+    return cv2.remap(plane, np.asarray(xy, np.float32), None, cv2.INTER_LINEAR, borderMode=border)

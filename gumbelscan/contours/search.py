@@ -19,12 +19,14 @@ _FINALISTS = 3
 _FINALIST_MARGIN = 0.8
 _STIFFNESS = 0.2
 _STRAIN_COST = 0.02
+_SAME_STEPS = 1.5
+_ELSEWHERE_STEPS = 2.5
 
-# The whole path, then the path with one stretch or another left out, as (trials, NODES) weights.
-_STARTS = (np.arange(NODES) / NODES - np.arange(6)[:, None] / 6) % 1
-_TRIALS = {
-    closed: np.vstack([np.ones(NODES), np.where(gap > _STARTS, 1e-3, 1)]) for closed, gap in ((1, 0.4), (0, 0.6))
-}
+_PROBABILITY_FLOOR = 0.03
+"""With a floor under the probabilities, all positions in a drop-out are alike, and the shape prior decides."""
+
+_WHOLE_PATH = np.ones((1, NODES))
+_PAST_GAP_START = (np.arange(NODES) / NODES - np.arange(6)[:, None] / 6) % 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +77,9 @@ def _find(finder: Finder, evidence: Evidence, fence: Fence) -> Sighting:
         fine = _refine(finder, evidence, fence, rough.curve, fine=True)
         finished.append(replace(fine, merit=0.3 * rough.merit + 0.7 * fine.merit))
     best = max(finished, key=lambda rival: rival.merit)
-    others = [rival.merit for rival in finished if _steps_apart(best.curve, rival.curve, finder.closed) > 2.5]
+    others = [
+        rival.merit for rival in finished if _steps_apart(best.curve, rival.curve, finder.closed) > _ELSEWHERE_STEPS
+    ]
     curve = untangle(best.curve) if finder.closed else fence.confine(best.curve)
     return replace(best, curve=curve, lead=best.merit - max(others, default=-np.inf))
 
@@ -84,7 +88,7 @@ def _shortlist(finder: Finder, evidence: Evidence, fence: Fence) -> list[Sightin
     """The best few distinct curves that the guesses settle on, found with one network for speed."""
 
     def is_new(curve: Curve, known: Sequence[Sighting]) -> bool:
-        return all(_steps_apart(other.curve, curve, finder.closed) > 1.5 for other in known)
+        return all(_steps_apart(other.curve, curve, finder.closed) > _SAME_STEPS for other in known)
 
     if isinstance(finder.lie, Course):
         guesses = finder.lie.guesses(finder.shape, evidence, fence)
@@ -104,9 +108,9 @@ def _shortlist(finder: Finder, evidence: Evidence, fence: Fence) -> list[Sightin
 
 
 def _steps_apart(curve: Curve, other: Curve, closed: bool) -> float:
-    """The mean distance from `other` to the vertices of `curve`, in steps of a wide strip."""
+    """The mean distance from `other` to the vertices of `curve`, in steps of a wide strip, or of 3 units."""
     gaps = np.abs((other @ [1, 1j])[:, None] - curve @ [1, 1j]).min(axis=1)
-    return float(gaps.mean()) / step_units(curve, closed, fine=False)
+    return float(gaps.mean()) / max(step_units(curve, closed, fine=False), 3)
 
 
 def _refine(finder: Finder, evidence: Evidence, fence: Fence, guess: Curve, fine: bool) -> Sighting:
@@ -114,10 +118,11 @@ def _refine(finder: Finder, evidence: Evidence, fence: Fence, guess: Curve, fine
     nodes = nodes_of(guess, closed)
     strip = Strip.along(nodes, closed, step_units(nodes, closed, fine))
     committee = finder.narrow if fine else finder.wide
-    # With a floor under the probabilities, all positions in a drop-out are alike, and the shape prior decides.
-    seen = np.log(probability(committee.logits(strip_features(evidence.scan, strip)).mean(axis=0)[0]) + 0.03)
+    seen = np.log(
+        probability(committee.logits(strip_features(evidence.scan, strip)).mean(axis=0)[0]) + _PROBABILITY_FLOOR
+    )
     positions = strip.positions()
-    mapped = np.log(probability(evidence.boundary_at(positions)) + 0.03)
+    mapped = np.log(probability(evidence.boundary_at(positions)) + _PROBABILITY_FLOOR)
     scores = seen + 0.1 * mapped - 10 * fence.trespass(positions) - 0.5 * (OFFSETS / REACH) ** 2
     curve, steps, strain = _fit_path(finder.shape, strip, scores, fine)
 
@@ -133,8 +138,10 @@ def _fit_path(shape: ShapePrior, strip: Strip, scores: Doubles, fine: bool) -> t
     # Neighbouring nodes err together, so each counts for less than it claims. Where a layer meets a look-alike, a wide
     # strip shows both, and only a stiff fit keeps to one.
     caution = 2 if fine or strip.closed else 40
+    # Part of a wide strip's path may follow something else, so fits that leave out one stretch or another compete.
+    gapped = np.where(np.less(_PAST_GAP_START, 0.4 if strip.closed else 0.6), 1e-3, 1)
     weights = likelihoods
-    for trials in (_TRIALS[strip.closed][: 1 if fine else None], np.ones((1, NODES)), np.ones((1, NODES))):
+    for trials in (_WHOLE_PATH if fine else np.vstack([_WHOLE_PATH, gapped]), _WHOLE_PATH, _WHOLE_PATH):
         weights = weights / weights.sum(axis=1, keepdims=True)
         means = weights @ OFFSETS
         variances = caution * (weights @ OFFSETS**2 - means**2 + 0.25)

@@ -12,7 +12,7 @@ import numpy as np
 
 from gumbelscan.contours.scan import Curve, Doubles, Floats
 from gumbelscan.contours.strips import NODES, Strip
-from gumbelscan.geometry import Contour, resample
+from gumbelscan.geometry import Contour, resample, signed_area
 
 MODES = 36
 
@@ -36,7 +36,9 @@ def nodes_of(curve: Curve, closed: bool) -> Curve:
     centre, stretch = pose_of(curve)
     centred = (curve if signed_area(curve) > 0 else curve[::-1]) - centre
     rounded = centred @ np.linalg.inv(stretch)
-    dense = resample(Contour("", rounded, True), (cv2.arcLength(rounded.astype(np.float32), True) + 1e-6) / (8 * NODES))
+    length = cv2.arcLength(rounded.astype(np.float32), True) + 1e-6
+    # A collapsed curve can be longer than single precision shows.
+    dense = resample(Contour("", rounded, True), max(length / (8 * NODES), np.abs(rounded).max() / 1e4))
     # Starting where the first harmonic points along x makes the start independent of how the curve was drawn.
     turn = np.arange(len(dense)) / len(dense)
     phase = np.angle((dense @ _COMPLEX) @ np.exp(-2j * np.pi * turn)) / (2 * np.pi)
@@ -105,11 +107,6 @@ class ShapeFit:
 def oddness(deviations: Doubles) -> Doubles:
     """Minus the log of Student's density with four degrees of freedom: a few tracings do not show the extremes."""
     return 2.5 * np.log1p(deviations**2 / 4)
-
-
-def signed_area(polygon: Curve) -> float:
-    x, y = (polygon - polygon[0]).T
-    return float(x[:-1] @ y[1:] - y[:-1] @ x[1:]) / 2
 
 
 def untangle(polygon: Curve) -> Curve:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gumbelscan.contours.scan import Curve, Doubles, Floats, Scan, blur, sample
 
@@ -32,10 +33,10 @@ class Strip:
     @classmethod
     def along(cls, nodes: Curve, closed: bool, step_units: float) -> "Strip":
         """Normals point out of a region, and straight down from a layer, which thus stays a function of x."""
-        angles = np.full(NODES, np.pi / 2)
+        angles: Doubles = np.full(NODES, np.pi / 2)
         if closed:
             points, index = nodes @ [1, 1j], np.arange(NODES)
-            angles = np.angle(sum(points[(index + k) % NODES] - points[index - k] for k in (1, 2, 3))) - np.pi / 2
+            angles = np.angle(np.sum([points[(index + k) % NODES] - points[index - k] for k in (1, 2, 3)], axis=0) / 1j)
         return cls(nodes, np.column_stack([np.cos(angles), np.sin(angles)]), step_units, closed)
 
     def positions(self, offsets: Doubles = OFFSETS) -> Floats:
@@ -64,7 +65,7 @@ def strip_features(scan: Scan, strip: Strip, rng: np.random.Generator | None = N
     def pool(plane: Floats) -> Floats:
         return plane.reshape(len(lapped), _SUBNODES, -1).sum(axis=1) / np.float32(_SUBNODES)
 
-    def taps(plane: Floats, offsets: range | tuple[int, ...], along: int = 0) -> list[Floats]:
+    def taps(plane: np.ndarray, offsets: range | tuple[int, ...], along: int = 0) -> list[Floats]:
         rows = plane[_LAP + along : _LAP + along + NODES]
         return [rows[:, _CONTEXT + offset : _CONTEXT + offset + len(OFFSETS)] for offset in offsets]
 
@@ -73,7 +74,7 @@ def strip_features(scan: Scan, strip: Strip, rng: np.random.Generator | None = N
     across, along = (np.asarray(cv2.Sobel(fine, cv2.CV_32F, *order)) for order in ((1, 0), (0, 1)))
     energy = blur(pool(across * across + along * along), 2, 1.5)
     obliquity = np.abs(blur(pool(across * along), 2, 1.5)) / (energy + 0.05)
-    planes = [
+    planes: list[ArrayLike] = [
         *taps(blur(grey, 0, 0.6), range(-7, 8)),
         *taps(blur(grey, 2, 1.5), (-26, -19, -14, -10, 10, 14, 19, 26)),
         *taps(near, range(-8, 9, 2), -3),

@@ -69,7 +69,7 @@ def _encode(value: Any, arrays: bytearray) -> Any:
         arrays += value.astype(value.dtype.newbyteorder("<")).tobytes()
         return list(value.shape)
     if is_dataclass(value):
-        return {field.name: _encode(getattr(value, field.name), arrays) for field in fields(value)}
+        return {name: _encode(getattr(value, name), arrays) for name in _saved_fields(value)}
     return [_encode(item, arrays) for item in value] if isinstance(value, tuple) else value
 
 
@@ -99,11 +99,16 @@ def _decode(kind: Any, value: Any, numbers: _Numbers) -> Any:
     if _fits(kind, value):
         if not isinstance(value, dict):
             return value
-        return kind(**{name: _decode(hint, value[name], numbers) for name, hint in get_type_hints(kind).items()})
+        hints = get_type_hints(kind)
+        return kind(**{name: _decode(hints[name], value[name], numbers) for name in _saved_fields(kind)})
     raise ValueError(f"its description has no valid {kind.__name__} where one belongs")
 
 
 def _fits(kind: Any, value: Any) -> bool:
     if is_dataclass(kind):
-        return isinstance(value, dict) and value.keys() == {field.name for field in fields(kind)}
+        return isinstance(value, dict) and value.keys() == set(_saved_fields(kind))
     return type(value) is kind and (kind is not float or math.isfinite(value))
+
+
+def _saved_fields(record: Any) -> list[str]:
+    return [field.name for field in fields(record) if not field.metadata.get("private")]

@@ -47,7 +47,7 @@ def mixed(seed):
         line("short", ((0.3 + left) * columns, 0.85 * rows), ((0.7 + right) * columns, (0.85 + top) * rows)),
         line("long", (0, (0.15 + top) * rows), (columns - 1, (0.15 + x) * rows), bend=y),
     ]
-    return draw(seed, size, contours, rng)
+    return draw(f"mixed-{seed}", size, contours, rng)
 
 
 def walls(seed):

@@ -2,8 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from gumbelscan.contours.examples import MAX_STRUCTURES, MAX_TRACINGS, Example, left_to_right, survey
+from gumbelscan.contours.learn import deal_folds
 from gumbelscan.errors import InputError
 from gumbelscan.geometry import Contour
 from tests.contours.drawings import line, oval, whole
@@ -65,3 +68,11 @@ def test_the_limits_are_stated():
         survey(examples(*[[replace(EYE, name=str(index)) for index in range(MAX_STRUCTURES + 1)]] * 3))
     with pytest.raises(InputError, match=f"at most {MAX_TRACINGS}"):
         survey(examples(*[[EYE]] * (MAX_TRACINGS + 1)))
+
+
+@given(st.lists(st.sets(st.integers(0, 11), min_size=3), min_size=1, max_size=MAX_STRUCTURES))
+def test_no_fold_holds_all_the_tracings_of_a_structure(traced_in):
+    images = sorted(set().union(*traced_in))
+    tracings = [[replace(EYE, name=str(k)) for k, where in enumerate(traced_in) if image in where] for image in images]
+    folds = dict(zip(images, deal_folds(examples(*tracings), np.random.default_rng(0)), strict=True))
+    assert all(len({folds[image] for image in where}) > 1 for where in traced_in)

@@ -19,7 +19,7 @@ def model():
     examples = [mixed(seed) for seed in range(10)]
     # Three tracings leave out the short layer, although their images show it.
     examples[:3] = [replace(example, contours=example.contours[::2]) for example in examples[:3]]
-    return learn_model(examples, effort=0.25)
+    return learn_model(examples, effort=0.2)
 
 
 def by_name(contours):
@@ -40,6 +40,12 @@ def test_each_structure_is_validated_on_its_own_tracings(model):
     assert 0 < long.distance_px <= long.worst_distance_px < 1
     assert long.dice is None
     assert 0.9 < crescent.dice < 1
+
+
+def test_the_file_names_no_image(model):
+    worst = model.structures[0].validation.worst_image
+    assert worst.startswith("mixed-")
+    assert b"mixed-" not in model_bytes(model)
 
 
 @pytest.mark.parametrize("seed", [100, 101, 102])
@@ -99,7 +105,7 @@ def test_other_images_are_never_ok_and_still_give_sound_contours(model, make):
 
 
 def test_upright_layers_keep_their_sides():
-    model = learn_model([walls(seed) for seed in range(6)], effort=0.12)
+    model = learn_model([walls(seed) for seed in range(6)], effort=0.06)
     example = walls(100)
     assert model.transposed
     for found, tracing in zip(find(model, example.image).contours, example.contours, strict=True):
@@ -125,7 +131,7 @@ def test_tracings_unrelated_to_their_images_show_in_the_error_and_the_grade():
     rng = np.random.default_rng(0)
     tracings = [(oval("disc", rng.uniform(20, 80, 2), (12, 12)),) for _ in range(6)]
     examples = [replace(draw(index, (100, 100), [], rng), contours=each) for index, each in enumerate(tracings)]
-    model = learn_model(examples, effort=0.05)
+    model = learn_model(examples, effort=0.02)
     assert model.structures[0].validation.dice < 0.5
     found = find(model, draw("", (100, 100), [], rng).image)
     assert found.doubts

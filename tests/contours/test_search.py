@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from gumbelscan.contours.layers import Fence
 from gumbelscan.contours.paths import path_scores
 from gumbelscan.contours.poses import place, pose_terms
-from gumbelscan.contours.shapes import ShapeFit, learn_shape, nodes_of, signed_area, untangle
+from gumbelscan.contours.shapes import ShapeFit, learn_shape, nodes_of, untangle
 from gumbelscan.contours.strips import NODES, Strip
+from gumbelscan.geometry import signed_area
 from tests.contours.drawings import oval
 
 seeds = st.integers(0, 2**32 - 1)
