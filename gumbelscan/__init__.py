@@ -18,6 +18,9 @@ _MODULES = {
     "run": "jobs.run",
     "learn": "jobs.learn",
     "measure": "jobs.measure",
+    "evaluate": "jobs.evaluate",
+    "table": "jobs.table",
+    "write_report": "jobs.report",
     "GumbelscanError": "errors",
 }
 __all__ = list(_MODULES)

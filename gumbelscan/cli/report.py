@@ -21,9 +21,9 @@ def command(out: Path, images: Path | None, jobs: str | None) -> None:
       gumbelscan report out
     """
     from gumbelscan.io.config import make_settings
-    from gumbelscan.jobs.report import report
+    from gumbelscan.jobs.report import write_report
 
-    summary = report(out, images, make_settings(jobs=jobs).jobs, show_progress=True)
+    summary = write_report(out, images, make_settings(jobs=jobs).jobs, show_progress=True)
 
     click.echo(f"Review page for {counted(summary.frames, 'image')}: {summary.page}")
     if summary.moved:

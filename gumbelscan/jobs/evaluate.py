@@ -45,12 +45,12 @@ class Evaluation:
 
 
 def evaluate(
-    output: Path,
-    contours: Path | None = None,
+    output: str | Path,
+    contours: str | Path | None = None,
     shape: Shape = "region",
     *,
     tolerance: Tolerance = DEFAULT_TOLERANCE,
-    reference: Path | None = None,
+    reference: str | Path | None = None,
     overlays: bool | None = None,
     jobs: int | None = None,
     show_progress: bool = False,
@@ -58,12 +58,13 @@ def evaluate(
     """Score the run in `output`, in place of any earlier evaluation. Overlays are drawn if the run drew them."""
     if contours is None and reference is None:
         raise UsageError("Say what to compare the run with: give --contours PATH, --reference FILE.csv, or both.")
+    output = Path(output)
     result = Evaluation(output / EVALUATION)
     with LocalPool(jobs) as pool, finished_run(output) as (folder, run):
         if contours:
             pool.start(len(run.frames), score_frame.__module__)
-            result.pairing = _pair(run, contours)
-        references = reference_pairs(run, reference) if reference else References([], [])
+            result.pairing = _pair(run, Path(contours))
+        references = reference_pairs(run, Path(reference)) if reference else References([], [])
         folder.require_own(folder.written(f"{EVALUATION}/"))
         folder.remove(f"{EVALUATION}/summary")  # first, so that half an evaluation never passes for a whole one
         folder.remove(f"{EVALUATION}/")

@@ -13,7 +13,7 @@ from gumbelscan.geometry import Shape, Spacing
 from gumbelscan.io import outputs
 from gumbelscan.io.flips import Flip
 from gumbelscan.io.tracings import Pairing
-from gumbelscan.jobs.scans import cause, given_spacings, list_scans
+from gumbelscan.jobs.scans import cause, given_spacings, list_scans, output_folder
 from gumbelscan.jobs.tally import Tally, tally
 from gumbelscan.jobs.traced import Traced, traced_frames
 from gumbelscan.settings import Settings
@@ -30,13 +30,12 @@ def measure(
     settings: Settings, contours: str | Path, shape: Shape = "region", show_progress: bool = False
 ) -> MeasureSummary:
     """Write measurements.csv with a row for each traced frame, and overlays."""
-    if settings.output is None:
-        raise UsageError("Say where the results go: give -o OUT, or `output:` in the config.")
-    inputs = list_scans(settings.input, settings.output)
+    output = output_folder(settings)
+    inputs = list_scans(settings.input, output)
     spacings = given_spacings(settings, inputs)
     with LocalPool(settings.jobs, settings.timeout) as pool:
         traced = traced_frames(inputs, Path(contours), pool)
-        with OutputFolder(settings.output, "measure") as folder:
+        with OutputFolder(output, "measure") as folder:
             if folder.written("run.yaml"):
                 raise UsageError(
                     f"{folder.path} holds a run, which would be overwritten. Choose another output folder."
@@ -56,7 +55,7 @@ def measure(
                     bar.update()
             rows.sort(key=lambda row: (row.cells["image"], row.cells["frame"]))
             folder.write("measurements.csv", outputs.measurements_csv(lambda: rows))
-    return MeasureSummary(settings.output, tally(rows), traced.pairing)
+    return MeasureSummary(output, tally(rows), traced.pairing)
 
 
 def _measure_frame(

@@ -35,10 +35,11 @@ class ReportSummary:
     """The name and the cause, for each frame that could not be drawn from its scan."""
 
 
-def report(
-    output: Path, images: Path | None = None, jobs: int | None = None, show_progress: bool = False
+def write_report(
+    output: str | Path, images: Path | None = None, jobs: int | None = None, show_progress: bool = False
 ) -> ReportSummary:
     """`images` is where the run's input is now, if it has moved."""
+    output = Path(output)
     with LocalPool(jobs) as pool, finished_run(output) as (folder, run):
         pool.start(len(run.frames), draw_stretch.__module__)
         scans, (scores, tracings) = scans_folder(run, images), _evaluation(output / EVALUATION)

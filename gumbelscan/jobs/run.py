@@ -19,7 +19,7 @@ from gumbelscan.io import outputs
 from gumbelscan.io.config import plain_settings, record_yaml
 from gumbelscan.jobs.run_batch import Batch
 from gumbelscan.jobs.run_worker import Recipe, file_sha256, load_model
-from gumbelscan.jobs.scans import given_spacings, list_scans
+from gumbelscan.jobs.scans import given_spacings, list_scans, output_folder
 from gumbelscan.jobs.tally import Tally, tally
 from gumbelscan.settings import Settings
 
@@ -39,10 +39,9 @@ class RunSummary:
 
 
 def run(settings: Settings, show_progress: bool = False) -> RunSummary:
-    if settings.output is None:
-        raise UsageError("Say where the results go: give -o OUT, or `output:` in the config.")
-    inputs = list_scans(settings.input, settings.output)
-    if any(inputs[0].root.resolve().is_relative_to(settings.output.resolve() / each) for each in _RESULTS + _DERIVED):
+    output = output_folder(settings)
+    inputs = list_scans(settings.input, output)
+    if any(inputs[0].root.resolve().is_relative_to(output.resolve() / each) for each in _RESULTS + _DERIVED):
         raise UsageError(f"{settings.input} is where this run would write. Choose another output folder.")
 
     with ExitStack() as stack:
@@ -54,7 +53,7 @@ def run(settings: Settings, show_progress: bool = False) -> RunSummary:
             local.start(len(inputs), "gumbelscan.pipeline")
         spacings, recipe = given_spacings(settings, inputs), _recipe(settings)
 
-        folder = stack.enter_context(OutputFolder(settings.output, "run"))
+        folder = stack.enter_context(OutputFolder(output, "run"))
         if folder.kind in ("measure", "simulate"):  # their files have the same names as a run's
             raise UsageError(f"{folder.path} was written by `gumbelscan {folder.kind}`. Choose another output folder.")
         folder.require_own(["run.yaml", *_TABLES])
@@ -71,7 +70,7 @@ def run(settings: Settings, show_progress: bool = False) -> RunSummary:
             folder.write("measurements.csv", outputs.measurements_csv(rows))
         # Last, because other commands take it as the sign of a finished run.
         folder.write("summary.csv", outputs.summary_csv(rows()))
-        return RunSummary(settings.output, tally(rows()), batch.reused, replaced)
+        return RunSummary(output, tally(rows()), batch.reused, replaced)
 
 
 def _recipe(settings: Settings) -> Recipe:

@@ -1,4 +1,4 @@
-"""The scans that a job is asked to work on, and the spacing that the settings give them."""
+"""What the settings ask a job to work on: the scans, their spacing and the output folder."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +9,12 @@ from gumbelscan.geometry import Spacing
 from gumbelscan.io.inputs import Input, find_inputs
 from gumbelscan.io.tables import read_spacings
 from gumbelscan.settings import Settings
+
+
+def output_folder(settings: Settings) -> Path:
+    if settings.output is None:
+        raise UsageError("Say where the results go: give -o OUT, or `output:` in the config.")
+    return settings.output
 
 
 def list_scans(root: Path | None, output: Path | None = None) -> list[Input]:

@@ -9,11 +9,11 @@ from gumbelscan.batch.folder import OutputFolder
 from gumbelscan.batch.local import LocalPool
 from gumbelscan.batch.progress import progress_bar
 from gumbelscan.batch.tasks import Failure
-from gumbelscan.errors import InputError, UsageError
+from gumbelscan.errors import InputError
 from gumbelscan.geometry import Shape
 from gumbelscan.io.config import record_yaml
 from gumbelscan.io.tracings import Pairing
-from gumbelscan.jobs.scans import cause, list_scans
+from gumbelscan.jobs.scans import cause, list_scans, output_folder
 from gumbelscan.jobs.traced import Traced, traced_frames
 from gumbelscan.metrics.points import PointScores
 from gumbelscan.report.figures import FittedColumn
@@ -33,17 +33,18 @@ class TableSummary:
     """The image and the cause, for each scan or tracing that could not be used."""
 
 
-def table(settings: Settings, contours: Path, shape: Shape = "region", show_progress: bool = False) -> TableSummary:
+def table(
+    settings: Settings, contours: str | Path, shape: Shape = "region", show_progress: bool = False
+) -> TableSummary:
     """The window, the flips and `min_strength` in `settings` apply; every method is run, whichever it names."""
-    if settings.output is None:
-        raise UsageError("Say where the results go: give -o OUT, or `output:` in the config.")
-    inputs = list_scans(settings.input, settings.output)
+    output = output_folder(settings)
+    inputs = list_scans(settings.input, output)
     with LocalPool(settings.jobs, settings.timeout) as pool:
         pool.start(len(inputs), "gumbelscan.jobs.table_worker")
         from gumbelscan.report.column_plot import column_figure  # imported while the workers start
 
-        traced = traced_frames(inputs, contours, pool)
-        with OutputFolder(settings.output, "table") as folder, progress_bar(len(traced.frames), show_progress) as bar:
+        traced = traced_frames(inputs, Path(contours), pool)
+        with OutputFolder(output, "table") as folder, progress_bar(len(traced.frames), show_progress) as bar:
             folder.require_own(_FILES)
             outcomes = {}
             for task, outcome in pool.map(partial(_score, settings, shape), traced.frames):
@@ -71,7 +72,7 @@ def table(settings: Settings, contours: Path, shape: Shape = "region", show_prog
             folder.delete(_FILES)
             for name, data in (files | {"table.yaml": record_yaml(settings, None)}).items():
                 folder.write(name, data)
-    return TableSummary(settings.output, tables, traced.pairing, sorted(failures))
+    return TableSummary(output, tables, traced.pairing, sorted(failures))
 
 
 def _median_case(scored: list[tuple[Traced, dict[str, PointScores]]]) -> Traced:

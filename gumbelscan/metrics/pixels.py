@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.geometry import Box, Contour, fill
+from gumbelscan.geometry import Box, Contour, expand_ranges, fill
 
 XY = NDArray[np.float64]
 """(points, 2) of x and y."""
@@ -59,7 +59,6 @@ def _crossings(xy: XY) -> XY:
     axis = np.abs(step).argmax(axis=1)
     origin, run = start[segments, axis], step[segments, axis]
     counts = np.abs(np.floor(origin + run + 0.5) - np.floor(origin + 0.5)).astype(np.intp)
-    segment = np.repeat(segments, counts)
-    nth = np.arange(len(segment)) - np.repeat(np.cumsum(counts) - counts, counts) + 1
+    segment, nth = expand_ranges(np.ones_like(counts), counts + 1)
     along = (np.floor(origin[segment] + 0.5) + nth * np.sign(run[segment]) - origin[segment]) / run[segment]
     return np.vstack([xy[:1], start[segment] + along[:, None] * step[segment]])

@@ -284,7 +284,7 @@ def _maximise(trial: Floats, count: int, narrowest: float, widest: float, sums: 
         share, tilted = weight + _TINY, lanes.load(sums, _TILTED, k) + _TINY
         mean = lanes.load(sums, _TILTED_Z, k) / tilted
         variance = lanes.larger(lanes.load(sums, _TILTED_ZZ, k) / tilted - mean * mean, 0)
-        # With 1/β' = (1 + s)/β, the profile likelihood has slope 1 - E[z] + mean and curvature -(1 + variance) at s = 0.
+        # With 1/β' = (1 + s)/β, the profile likelihood at s = 0 has slope 1 - E[z] + mean, curvature -(1 + variance).
         step = (1 - lanes.load(sums, _SHARE_Z, k) / share + mean) / (1 + variance)
         new_spread = spread / (1 + lanes.smaller(lanes.larger(step, -0.5), 0.5))
         new_spread = lanes.smaller(lanes.larger(new_spread, narrowest), widest)
