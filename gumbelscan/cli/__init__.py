@@ -42,6 +42,11 @@ class _Group(click.Group):
         except GumbelscanError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(1 if isinstance(error, StoppedError) else 2)
+        except OSError as error:
+            if error.filename is None:
+                raise
+            click.echo(f"Error: {error.filename}: {error.strerror}", err=True)
+            ctx.exit(1)
         except KeyboardInterrupt:
             resumes = " The same command carries on from here." if ctx.invoked_subcommand == "run" else ""
             click.echo(f"\nInterrupted.{resumes}", err=True)

@@ -18,6 +18,7 @@ from gumbelscan.io.tables import read_own_csv
 from gumbelscan.jobs.finished_run import EVALUATION, finished_run, scans_folder
 from gumbelscan.jobs.report_worker import CHANGED, MOVED, Pictured, Stretch, Wanted, draw_stretch
 from gumbelscan.report.page import Pictures, Scores, page_files
+from gumbelscan.report.scores import score_tables
 
 _FOLDER = "report"
 _STRETCH_FRAMES = 32
@@ -81,6 +82,7 @@ def _evaluation(folder: Path) -> tuple[Scores, dict[str, str]]:
         return Scores(), {}
     with reading(folder):
         summary = json.loads((folder / "summary.json").read_bytes())
+        score_tables(summary)  # fails here, by the folder's name, if the file has been tampered with
         plots = ["precision-recall.svg"] * ("points" in summary) + [each["plot"] for each in summary["agreement"]]
         charts = {name: (folder / name).read_bytes() for name in plots if name}
         if "points" not in summary:
