@@ -13,13 +13,16 @@ from gumbelscan.simulate.loin import simulate_loin
 from gumbelscan.simulate.speckle import simulate_speckle
 from tests.contours.drawings import distance_px, draw, find, mixed, oval, walls
 
+# Ends are placed on the coarse grid. A short layer that ran from side to side would be some 17 px off.
+TOLERANCE_PX = {"long": 1, "crescent": 1.2, "short": 2.5}
+
 
 @pytest.fixture(scope="module")
 def model():
     examples = [mixed(seed) for seed in range(10)]
     # Three tracings leave out the short layer, although their images show it.
     examples[:3] = [replace(example, contours=example.contours[::2]) for example in examples[:3]]
-    return learn_model(examples, effort=0.2)
+    return learn_model(examples, effort=0.25)
 
 
 def by_name(contours):
@@ -54,14 +57,17 @@ def test_new_images_are_traced_and_graded_ok(model, seed):
     found = find(model, example.image)
     assert found.doubts == ()
     for tracing in example.contours:
-        assert distance_px(by_name(found.contours)[tracing.name], tracing) < 1.2
+        assert distance_px(by_name(found.contours)[tracing.name], tracing) < TOLERANCE_PX[tracing.name]
 
 
 def test_an_enlarged_image_gives_the_same_contours(model):
     example = mixed(100)
     found = by_name(find(model, cv2.resize(example.image, None, fx=4, fy=4)).contours)
     for tracing in example.contours:
-        assert distance_px(replace(found[tracing.name], xy=(found[tracing.name].xy - 1.5) / 4), tracing) < 1.2
+        assert (
+            distance_px(replace(found[tracing.name], xy=(found[tracing.name].xy - 1.5) / 4), tracing)
+            < TOLERANCE_PX[tracing.name]
+        )
 
 
 def test_a_region_bridges_a_drop_out(model):
