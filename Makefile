@@ -15,7 +15,6 @@ GUMBELSCAN := $(BIN)/gumbelscan
 
 demo: $(VENV)/has-core
 	$(GUMBELSCAN) run sample_data/images -o "$(OUT)/points"
-	$(GUMBELSCAN) evaluate "$(OUT)/points" --contours sample_data/contours
 	$(GUMBELSCAN) simulate "$(OUT)/traced" --count 20 --seed 1000
 	$(GUMBELSCAN) learn "$(OUT)/traced/images" --contours "$(OUT)/traced/contours" -o "$(OUT)/loin.model"
 	$(GUMBELSCAN) run sample_data/images -o "$(OUT)/loin" --model "$(OUT)/loin.model" \

@@ -25,7 +25,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, event: Any) -> None:
         if not self.said and event.data["dispatcher"].py_func.__module__.startswith("gumbelscan."):
             self.said = True
-            logging.getLogger("gumbelscan").warning("Compiling for this processor. It takes a few seconds, once.")
+            logging.getLogger("gumbelscan").warning("Compiling for this processor: a few seconds, on first use only.")
 
     def on_end(self, event: Any) -> None:
         pass
