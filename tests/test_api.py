@@ -10,7 +10,7 @@ SAMPLE = min((Path(__file__).parents[1] / "sample_data/images").iterdir())
 
 @pytest.fixture(scope="module")
 def image():
-    return next(gumbelscan.read_frames(SAMPLE)).pixels
+    return next(gumbelscan.read_frames(str(SAMPLE))).pixels
 
 
 def test_every_public_name_resolves():

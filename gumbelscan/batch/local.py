@@ -141,14 +141,6 @@ class LocalPool:
             waiting.appendleft(suspect)
 
 
-def run_tasks(
-    function: Callable[[Task], Result], tasks: Iterable[Task], jobs: int | None = None
-) -> Iterator[tuple[Task, Result | Failure]]:
-    """`LocalPool.map` on workers that last as long as the iteration."""
-    with LocalPool(jobs) as pool:
-        yield from pool.map(function, tasks)
-
-
 @contextmanager
 def _interrupt_held() -> Iterator[None]:
     """A process started in here inherits the block, so that Ctrl-C cannot catch it half imported."""

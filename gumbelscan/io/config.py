@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, get_args
 
 import yaml
-from pydantic import TypeAdapter, ValidationError
 
 from gumbelscan import __version__
 from gumbelscan.contours.definitions import Definition, Kind
@@ -98,16 +97,20 @@ def _checked(given: Mapping[str, Any], base: Path, where: str) -> dict[str, Any]
             value = _PARSERS[key](value) if key in _PARSERS else getattr(_validated(Settings, {key: value}), key)
         except ValueError as error:
             raise UsageError(f"{where}{key}: {error}") from None
-        values[key] = Path(os.path.abspath(base / value.expanduser())) if isinstance(value, Path) else value  # noqa: PTH100
+        values[key] = Path(os.path.abspath(base / os.path.expanduser(value))) if isinstance(value, Path) else value  # noqa: PTH100, PTH111
     return values
 
 
 @cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
+def _adapter(kind: type) -> Any:
+    from pydantic import TypeAdapter
+
     return TypeAdapter(kind)
 
 
 def _validated(kind: type, given: Mapping[str, Any]) -> Any:
+    from pydantic import ValidationError  # a tenth of a second, which a run that only names its files is spared
+
     try:
         return _adapter(kind).validate_python(given)
     except ValidationError as error:
@@ -150,6 +153,12 @@ def _word(value: Any, words: tuple[str, ...], otherwise: str) -> str:
     raise ValueError(f"`{value}` is not {', '.join(words)} or {otherwise}.{hint}")
 
 
+def _path(value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike) or not str(value) or "\0" in str(value):
+        raise ValueError(f"`{value}` is not the name of a file or folder")
+    return Path(value)
+
+
 def _window(value: Any) -> Any:
     numbers = _numbers(value)
     if numbers and len(numbers) == 4:
@@ -171,7 +180,7 @@ def _apex(value: Any) -> Any:
 def _spacing(value: Any) -> Any:
     numbers = _numbers(value)
     if numbers is None and isinstance(value, str | os.PathLike) and Path(value).suffix[1:].isalpha():
-        return Path(value)
+        return _path(value)
     if isinstance(value, str) and re.fullmatch(r"\d+,\d+", value):
         raise ValueError(f"`{value}` is ambiguous. Write decimals with a point: 0.25, or 0.25,0.3 for two axes.")
     if not numbers or len(numbers) > 2:
@@ -195,6 +204,7 @@ def _measurements(value: Any) -> Any:
 
 
 _PARSERS: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(["input", "output", "model"], _path),
     "window": _window,
     "apex": _apex,
     "spacing": _spacing,

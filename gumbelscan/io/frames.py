@@ -28,8 +28,9 @@ def count_frames(path: Path) -> int:
         return check_frame_count(reader.count(path))
 
 
-def read_frames(path: Path, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
+def read_frames(path: str | Path, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
     """Frames `start` to `stop - 1`, one at a time. Like a slice, it ends early where the file has fewer."""
+    path = Path(path)
     reader, private = _reader(path)
     with closing(reader.frames(path, start, MAX_FRAMES if stop is None else stop)) as frames:
         while True:
