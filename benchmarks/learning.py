@@ -5,6 +5,7 @@ import time
 from typing import NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 
 import gumbelscan
 from benchmarks.common import parser, print_table, use_one_core
@@ -79,7 +80,8 @@ def run_set(folder, shape, scorer, seeds):
 
     plans = {f"{len(train[::stride])} tracings": (stride, gumbel_points) for stride in (4, 2, 1)}
     plans[f"{len(train)}, no Gumbel points"] = (1, no_points)
-    return test, {heading: [run(*plan, seed) for seed in range(seeds)] for heading, plan in plans.items()}
+    runs = iter(Parallel(-1)(delayed(run)(*plan, seed) for plan in plans.values() for seed in range(seeds)))
+    return test, {heading: [next(runs) for _ in range(seeds)] for heading in plans}
 
 
 def by_seed(values, form):
@@ -127,7 +129,7 @@ def simulated_loins(train, test, effort):
 
 def main():
     arguments = parser(__doc__, data_help="the folder of the three sets, beside score.py")
-    arguments.add_argument("--seeds", type=int, default=2, help="how many models to learn for each figure")
+    arguments.add_argument("--seeds", type=int, default=1, help="how many models to learn for each figure")
     options = arguments.parse_args()
     use_one_core()
     trained, tested = (3, 2) if options.quick else (20, 40)

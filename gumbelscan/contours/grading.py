@@ -11,7 +11,7 @@ from gumbelscan.geometry import signed_area
 
 # In nats. The floors keep a poor model from taking its own poor results for the norm.
 _SUPPORT_DROP, _SUPPORT_FLOOR = 0.65, -1.9
-_MERIT_DROP, _MERIT_FLOOR = 1.6, -2.6
+_MERIT_DROP, _MERIT_FLOOR = 1.3, -2.3
 _LEAST_LEAD = 0.4
 
 

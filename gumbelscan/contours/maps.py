@@ -16,8 +16,8 @@ from gumbelscan.contours.scan import Curve, Floats, Scan, blur, sample
 CELL = 8
 """The side of a grid cell, in units."""
 
-IMAGE_FEATURES = 156
-_SHARED_FEATURES = 54
+IMAGE_FEATURES = 138
+_SHARED_FEATURES = 50
 _FEATURES_PER_STRUCTURE = 48
 
 _AROUND = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(8) * np.pi / 4])
@@ -28,8 +28,8 @@ _UP_AND_DOWN = _AROUND[2::4]
 class View:
     """Summaries of each cell as (channels, rows, columns), and the centre of the first cell in units.
 
-    The channels are grey level, edges, Gumbel echoes, ridges, grain, how level and how slanted the edges run, and the
-    share of the cell that is inside the window.
+    The channels are grey level, edges, ridges, grain, how level and how slanted the edges run, and the share of the
+    cell that is inside the window. Gumbel points are left out: here they would draw the search to bright rivals.
     """
 
     channels: Floats
@@ -55,7 +55,7 @@ def view_scan(scan: Scan, centres: Curve | None = None, rng: np.random.Generator
     # Four samples a cell in each direction. The border lets them reach the outer halves of the outer cells.
     bordered = np.pad(centres / 2, ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd").astype(np.float32)
     positions = cv2.resize(bordered, None, fx=4, fy=4)[4:-4, 4:-4]
-    grey, echoes, inside = scan.standardise(sample(scan.pyramid[1], positions, cv2.BORDER_CONSTANT), rng)
+    grey, _, inside = scan.standardise(sample(scan.pyramid[1], positions, cv2.BORDER_CONSTANT), rng)
 
     def pool(plane: Floats) -> Floats:
         return np.asarray(cv2.resize(plane, (columns, rows), interpolation=cv2.INTER_AREA))
@@ -66,28 +66,26 @@ def view_scan(scan: Scan, centres: Curve | None = None, rng: np.random.Generator
     edges = np.sqrt(xx + yy + np.float32(1e-4))
     ridges = np.maximum(smooth - blur(smooth, 3), 0)
     grain = pool(np.abs(grey - smooth))
-    channels = [pool(grey), edges, pool(echoes), pool(ridges), grain, (yy - xx) / edges, 2 * xy / edges, pool(inside)]
+    channels = [pool(grey), edges, pool(ridges), grain, (yy - xx) / edges, 2 * xy / edges, pool(inside)]
     return View(np.stack(channels), centres[0, 0])
 
 
 def image_features(view: View) -> Floats:
     """(features, rows, columns): the cell, its surroundings near and far, what lies along the beam, and its place."""
-    grey, edges, echoes, ridges, grain, level, slant, inside = view.channels
+    grey, edges, ridges, grain, level, slant, inside = view.channels
     rows, columns = grey.shape
     y, x = np.meshgrid(np.linspace(-1, 1, rows), np.linspace(-1, 1, columns), indexing="ij")
     planes = [*view.channels, x, y, np.abs(x)]
     planes += [blur(channel, sigma) for channel in view.channels for sigma in (1.5, 4)]
-    planes += [blur(channel, 8, 0) for channel in (grey, echoes, ridges)]
+    planes += [blur(channel, 8, 0) for channel in (grey, ridges)]
     planes += _rings(grey, (1, 2, 4, 7, 12, 20))
     planes += _rings(edges, (3, 8))
     planes += _rings(ridges, (2, 5, 12))
-    planes += _rings(echoes, (1, 3, 6), _UP_AND_DOWN)
     for channel in (grain, level / edges, slant / edges):
         planes += _rings(blur(channel, 2, 0), (2, 5), _UP_AND_DOWN)
-    for channel in (grey, ridges, echoes):
+    for channel in (grey, ridges):
         planes += _sweeps(blur(channel, 1), np.maximum)
-    for channel in (grey * inside, echoes):
-        planes += [total / 32 for total in _sweeps(blur(channel, 1.5, 0), np.add)]
+    planes += [total / 32 for total in _sweeps(blur(grey * inside, 1.5, 0), np.add)]
     return np.array(planes, dtype=np.float32)
 
 

@@ -28,7 +28,7 @@ class Outlook:
 
 def traits_of(scan: Scan, view: View) -> Doubles:
     """Texture, contrast and layout, each divided by a difference too small to matter between any two scans."""
-    grey, edges, echoes, ridges, grain, level, slant, inside = view.channels
+    grey, edges, ridges, grain, level, slant, inside = view.channels
     weights = inside.ravel() / (inside.sum() + 1e-6)
     x, y = np.linspace(-1, 1, grey.shape[1]), np.linspace(-1, 1, grey.shape[0])[:, None]
     rows = (grey * inside).sum(axis=1, keepdims=True) / (inside.sum(axis=1, keepdims=True) + 1e-3)
@@ -42,13 +42,14 @@ def traits_of(scan: Scan, view: View) -> Doubles:
     def log(value: float) -> float:
         return float(np.log(value + 0.01))
 
+    _, echoes, window = scan.pyramid[-1].sum(axis=(0, 1))
     busy = mean(edges) + 1e-3
     return np.array(
         [
             log(busy) / 0.1,
             log(mean(ridges)) / 0.1,
             log(mean(grain) / busy) / 0.05,
-            mean(echoes) ** 0.5 / 0.03,
+            (echoes / (window + 1)) ** 0.5 / 0.015,
             log(spread(edges) / busy) / 0.05,
             log(spread(ridges) / (mean(ridges) + 0.01)) / 0.05,
             # The direction of the texture, and how it turns across the scan.

@@ -40,8 +40,8 @@ def place(points: Curve, poses: Doubles) -> Floats:
 
 def pose_atlas(view: View) -> Floats:
     """What the rings sample. Larger poses read blurrier copies, which are stacked so that one call samples them all."""
-    grey, edges, echoes, ridges, grain, _, _, inside = view.channels
-    planes = np.asarray(cv2.merge([grey * inside, edges, ridges + echoes / 2, grain]))
+    grey, edges, ridges, grain, _, _, inside = view.channels
+    planes = np.asarray(cv2.merge([grey * inside, edges, ridges, grain]))
     gap = np.zeros_like(planes[:1])
     return np.vstack([part for sigma in _BLURS for part in (gap, blur(planes, sigma), gap)])
 

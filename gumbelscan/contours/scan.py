@@ -22,6 +22,8 @@ SIDE = 512
 _LONGEST_SIDE = 4 * SIDE
 _SHORTEST_SIDE = SIDE // 4
 _LEVELS = 4
+# The detector misses faint boundaries, so most variants hide its points: they may help, but must not be leaned on.
+_ECHOES_SHOWN = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +67,14 @@ class Scan:
         return np.where([not self.transposed, self.transposed], self.size - 1 - units, units)
 
     def standardise(self, samples: Grey, rng: np.random.Generator | None = None) -> tuple[Floats, Floats, Floats]:
-        """Samples of `planes` as three arrays of order one. With `rng`, at another gain and grey map."""
+        """Samples of `planes` as three arrays of order one. With `rng`, at another gain and grey map, as a variant."""
         mean, deviation = self.tone
         grey, echoes, inside = (plane.astype(np.float32) for plane in cv2.split(samples))
         if rng is not None:
             gamma, gain, lift = np.exp(rng.normal(0, [0.2, 0.15, 0.15])).tolist()
             pivot = mean + deviation + 1
             grey = gain * (pivot * (grey / pivot) ** gamma - mean) + mean + (lift - 1) * deviation
+            echoes *= rng.random() < _ECHOES_SHOWN
         return (grey - mean) / (deviation + 2), echoes / 64, inside / 255
 
 

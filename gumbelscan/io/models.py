@@ -27,10 +27,10 @@ def model_bytes(model: Model) -> bytes:
     return b"%s\n%d\n%s\n%s" % (_SIGNATURE, FORMAT_VERSION, hashlib.sha256(body).hexdigest().encode(), body)
 
 
-def read_model(path: Path) -> Model:
+def read_model(path: str | Path) -> Model:
     """Raises InputError unless the file is a whole and consistent model that this version can use."""
     try:
-        with path.open("rb") as file:
+        with Path(path).open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot read the model: {error.strerror}") from None

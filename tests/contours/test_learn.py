@@ -22,7 +22,7 @@ def model():
     examples = [mixed(seed) for seed in range(10)]
     # Three tracings leave out the short layer, although their images show it.
     examples[:3] = [replace(example, contours=example.contours[::2]) for example in examples[:3]]
-    return learn_model(examples, effort=0.25)
+    return learn_model(examples, effort=0.4)
 
 
 def by_name(contours):
