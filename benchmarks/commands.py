@@ -57,6 +57,7 @@ class Bench:
         each = f"{1000 * seconds / frames:.1f}" if frames and frames > 1 else ""
         ratio = f"{seconds / peer[1]:.2f} of {peer[0]}" if peer else ""
         self.rows.append([label, f"{seconds:.2f}", each, ratio, f"{parent:.0f}", f"{worker:.0f}" if worker else ""])
+        print(*self.rows[-1], sep="; ", file=sys.stderr)
         return seconds
 
     def run(self, label, images, *words, **options):
@@ -107,7 +108,7 @@ def time_run(bench, data, sizes, quick):
     bench.run("`run`, 1 image", one, peer=bench.canny(one))
     for total in sizes:
         images = bench.repeated(data, total, traced=False) / "images"
-        bench.run(f"`run`, {total:,} images", images, frames=total, peer=bench.canny(images) if total < 5000 else None)
+        bench.run(f"`run`, {total:,} images", images, frames=total, peer=bench.canny(images) if total < 1000 else None)
 
 
 def time_the_paper(bench, data, total, shape):
