@@ -29,8 +29,9 @@ def model_bytes(model: Model) -> bytes:
 
 def read_model(path: str | Path) -> Model:
     """Raises InputError unless the file is a whole and consistent model that this version can use."""
+    path = Path(path)
     try:
-        with Path(path).open("rb") as file:
+        with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"{path}: cannot read the model: {error.strerror}") from None
