@@ -36,7 +36,8 @@ class _Group(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         # Turning SIGTERM into Ctrl-C unwinds the same way: workers are killed and the folder is unlocked.
-        before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # SIGINT is set too, because a script that starts a command in the background leaves it ignored.
+        before = {each: signal.signal(each, signal.default_int_handler) for each in (signal.SIGINT, signal.SIGTERM)}
         try:
             return super().invoke(ctx)
         except GumbelscanError as error:
@@ -52,7 +53,8 @@ class _Group(click.Group):
             click.echo(f"\nInterrupted.{resumes}", err=True)
             ctx.exit(130)
         finally:
-            signal.signal(signal.SIGTERM, before)
+            for each, handler in before.items():
+                signal.signal(each, handler)
 
 
 @click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
