@@ -13,14 +13,14 @@ from skimage.feature import canny
 from benchmarks.ablation import VARIANTS
 from benchmarks.common import cpu_seconds, parser, print_table, use_one_core
 from benchmarks.rivals import POINTS_PER_COLUMN, RIVALS
+from gumbelscan.core.points import DEFAULT_MIN_STRENGTH
 from gumbelscan.detectors.gumbel import gumbel_points
-from gumbelscan.detectors.scan_window import find_window
-from gumbelscan.io.frames import read_frames
+from gumbelscan.io.images.frames import read_frames
 from gumbelscan.io.inputs import find_inputs
-from gumbelscan.io.tracings import pair_tracings
+from gumbelscan.io.tracings.pairing import pair_tracings
 from gumbelscan.metrics.points import STRENGTHS, TracedPixels, f_score, score_by_strength, score_points
-from gumbelscan.points import DEFAULT_MIN_STRENGTH
 from gumbelscan.simulate.loin import simulate_loin
+from gumbelscan.window.search import find_window
 from tests.tissues import layer_recalls, random_speckle
 
 FIRST_SEED = 700_000  # no setting was chosen on these

@@ -8,10 +8,10 @@ import numpy as np
 
 import gumbelscan
 from benchmarks.common import cpu_seconds, parser, print_table, use_one_core
+from gumbelscan.core.geometry import Box
+from gumbelscan.core.window import Window
 from gumbelscan.detectors.paper import fit_columns
-from gumbelscan.geometry import Box
 from gumbelscan.io.inputs import find_inputs
-from gumbelscan.window import Window
 
 
 def compare(plain, image):

@@ -9,16 +9,16 @@ from joblib import Parallel, delayed
 
 import gumbelscan
 from benchmarks.common import parser, print_table, use_one_core
-from gumbelscan.contours.examples import Example
-from gumbelscan.contours.find import find_contours
-from gumbelscan.contours.learn import learn_model
-from gumbelscan.contours.validation import compare
+from gumbelscan.core.points import Points
 from gumbelscan.detectors.gumbel import gumbel_points
-from gumbelscan.detectors.scan_window import find_window
 from gumbelscan.io.inputs import find_inputs
-from gumbelscan.io.tracings import pair_tracings
-from gumbelscan.points import Points
+from gumbelscan.io.tracings.pairing import pair_tracings
+from gumbelscan.learning.predict import find_contours
+from gumbelscan.learning.train.examples import Example
+from gumbelscan.learning.train.fit import learn_model
+from gumbelscan.learning.train.validation import compare
 from gumbelscan.simulate.speckle import simulate_speckle
+from gumbelscan.window.search import find_window
 
 SETS = {"muscle": "layers", "fetal-head": "region", "breast": "region"}
 FIGURES = {"layers": ("distance_px", "thickness_error_px"), "region": ("dice",)}

@@ -10,12 +10,12 @@ from skimage.filters import sato
 
 import gumbelscan
 from benchmarks.common import cpu_seconds, parser, print_table, use_one_core
-from gumbelscan.contours.examples import Example
-from gumbelscan.contours.learn import learn_model
-from gumbelscan.detectors.scan_window import find_window
 from gumbelscan.io.inputs import find_inputs
-from gumbelscan.io.outputs import points_csv
-from gumbelscan.report.overlay import overlay_png
+from gumbelscan.io.run_folder.write import points_csv
+from gumbelscan.learning.train.examples import Example
+from gumbelscan.learning.train.fit import learn_model
+from gumbelscan.report.drawing.overlay import overlay_png
+from gumbelscan.window.search import find_window
 
 SIZES = [(213, 309), (512, 512), (1080, 1920), (1620, 1620)]
 FIRST_SEED = 500_000  # no setting was chosen on these

@@ -7,9 +7,9 @@ import numpy as np
 from skimage.feature import canny
 
 from benchmarks.common import cpu_seconds, parser, print_table, use_one_core
-from gumbelscan.detectors.scan_window import find_window
-from gumbelscan.geometry import fill
-from gumbelscan.io.frames import read_frames
+from gumbelscan.core.geometry import fill
+from gumbelscan.io.images.frames import read_frames
+from gumbelscan.window.search import find_window
 from tests.screens import CODINGS, SHAPES, SIZES, SURROUNDS, score_window, simulate_bare_scan, simulate_screen
 
 FIRST_SEED = 100_000  # the tests and the choice of settings use small seeds

@@ -11,17 +11,17 @@ __version__ = "0.1.0"
 _MODULES = {
     "detect": "api",
     "analyse": "api",
-    "read_frames": "io.frames",
-    "read_model": "io.models",
+    "read_frames": "io.images.frames",
+    "read_model": "io.models.file",
     "simulate_loin": "simulate.loin",
-    "make_settings": "io.config",
-    "run": "jobs.run",
+    "make_settings": "config.files",
+    "run": "jobs.run.job",
     "learn": "jobs.learn",
     "measure": "jobs.measure",
-    "evaluate": "jobs.evaluate",
-    "table": "jobs.table",
-    "write_report": "jobs.report",
-    "GumbelscanError": "errors",
+    "evaluate": "jobs.evaluate.job",
+    "table": "jobs.table.job",
+    "write_report": "jobs.report.job",
+    "GumbelscanError": "core.errors",
 }
 __all__ = list(_MODULES)
 

@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gumbelscan.contours.definitions import check_definitions
-from gumbelscan.contours.model import Model
-from gumbelscan.errors import InputError, UsageError
-from gumbelscan.geometry import Spacing
-from gumbelscan.io.config import make_settings
+from gumbelscan.config.files import make_settings
+from gumbelscan.core.errors import InputError, UsageError
+from gumbelscan.core.frame import Frame
+from gumbelscan.core.geometry import Spacing
+from gumbelscan.core.points import Points
 from gumbelscan.io.files import check_size, reading
-from gumbelscan.io.frames import Frame
-from gumbelscan.io.grey import to_grey
-from gumbelscan.io.models import read_model
-from gumbelscan.pipeline import Analysis, analyse_frame
-from gumbelscan.points import Points
+from gumbelscan.io.images.grey import to_grey
+from gumbelscan.io.models.file import read_model
+from gumbelscan.learning.model import Model
+from gumbelscan.pipeline import Analysis, analyse_frame, settings_for
 
 
 def detect(image: ArrayLike | Frame, **settings: Any) -> Points:
@@ -38,17 +37,17 @@ def analyse(image: ArrayLike | Frame, model: Model | str | Path | None = None, *
     model = model or checked.model
     if isinstance(model, str | Path):
         model = read_model(Path(model))
-    if model:
-        check_definitions(checked.measurements, {each.name: each.closed for each in model.structures})
     frame = image if isinstance(image, Frame) else _as_frame(image)
-    return analyse_frame(frame, checked, model, checked.spacing and Spacing(*checked.spacing, "setting"))
+    return analyse_frame(
+        frame, settings_for(model, checked), model, checked.spacing and Spacing(*checked.spacing, "setting")
+    )
 
 
 def _as_frame(image: ArrayLike) -> Frame:
     pixels = np.asarray(image)
-    if pixels.ndim == 3 and pixels.shape[2] in (1, 2):
-        pixels = pixels[..., 0]
-    if pixels.dtype.kind not in "buif" or not (pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (3, 4))):
+    if pixels.dtype.kind not in "buif" or not (
+        pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 2, 3, 4))
+    ):
         raise InputError(
             f"An image is numbers as (rows, columns) or (rows, columns, channels), not {pixels.dtype} as "
             f"{pixels.shape}. For a file, use gumbelscan.read_frames."

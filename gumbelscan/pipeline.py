@@ -1,19 +1,20 @@
 """What happens to one frame."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
-from gumbelscan.contours.find import find_contours
-from gumbelscan.contours.measure import measure
-from gumbelscan.contours.model import Model
+from gumbelscan.config.settings import Settings
+from gumbelscan.core.frame import Frame
+from gumbelscan.core.geometry import Contour, Spacing
+from gumbelscan.core.points import DEFAULT_MIN_STRENGTH, Points
+from gumbelscan.core.window import Window
 from gumbelscan.detectors.baselines import gradient_points, intensity_points
 from gumbelscan.detectors.gumbel import gumbel_points
 from gumbelscan.detectors.paper import paper_points
-from gumbelscan.geometry import Contour, Spacing
-from gumbelscan.io.frames import Frame
-from gumbelscan.points import DEFAULT_MIN_STRENGTH, Points
-from gumbelscan.settings import Settings
-from gumbelscan.upright import Upright, prepare
-from gumbelscan.window import Window
+from gumbelscan.learning.model import Model
+from gumbelscan.learning.predict import find_contours
+from gumbelscan.measurements.definitions import check_definitions
+from gumbelscan.measurements.take import measure
+from gumbelscan.window.upright import Upright, prepare
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class Analysis:
 
 def analyse_frame(frame: Frame, settings: Settings, model: Model | None, spacing: Spacing | None) -> Analysis:
     """A given `spacing` overrides the frame's own calibration."""
-    scan = prepare(frame, settings)
+    scan = prepare(frame, settings.framing)
     points = _detect(scan, settings)
     flip, spacing = scan.flip, spacing or frame.spacing
     if model is None:
@@ -52,6 +53,15 @@ def analyse_frame(frame: Frame, settings: Settings, model: Model | None, spacing
         measured.values,
         found.doubts + measured.problems,
     )
+
+
+def settings_for(model: Model | None, settings: Settings) -> Settings:
+    """The settings, checked against the model and completed with those that it was learned under."""
+    if model is None:
+        return settings
+    check_definitions(settings.measurements, model.closed)
+    learned = model.framing._asdict() if model.framing else {}
+    return replace(settings, **{name: value for name, value in learned.items() if name not in settings.given})
 
 
 def _detect(scan: Upright, settings: Settings) -> Points:

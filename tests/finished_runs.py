@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
-from gumbelscan.contours.measure import measure
-from gumbelscan.geometry import Box, Contour, Spacing
-from gumbelscan.io import outputs
-from gumbelscan.io.config import make_settings, record_yaml
-from gumbelscan.io.frame import Frame
+from gumbelscan.config.files import make_settings, record_yaml
+from gumbelscan.core.frame import Frame
+from gumbelscan.core.geometry import Box, Contour, Spacing
+from gumbelscan.core.points import Points
+from gumbelscan.core.window import Window
 from gumbelscan.io.inputs import Input
-from gumbelscan.points import Points
-from gumbelscan.report.overlay import overlay_png
-from gumbelscan.window import Window
+from gumbelscan.io.run_folder import write as outputs
+from gumbelscan.measurements.take import measure
+from gumbelscan.report.drawing.overlay import overlay_png
 
 SIZE = (120, 160)
 SPACING = Spacing(0.5, 0.5, "setting")

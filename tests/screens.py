@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from gumbelscan.geometry import fill
+from gumbelscan.core.geometry import fill
 from gumbelscan.simulate.loin import simulate_loin
 
 SIZES = ((213, 309), (480, 640), (576, 720), (600, 800), (768, 1024), (720, 1280), (1080, 1920))

@@ -4,20 +4,23 @@ import ast
 import re
 import sys
 import tomllib
+from collections import Counter
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
 
+import gumbelscan
+
 ROOT = Path(__file__).parents[1]
 FLOORS = [
-    {"__init__", "errors", "compiled", "geometry", "points", "window"},
-    {"mixture"},
-    {"detectors", "metrics", "simulate"},
-    {"contours"},
-    {"settings"},
+    {"__init__", "core"},
+    {"mixture", "metrics", "simulate", "window"},
+    {"detectors"},
+    {"learning", "measurements"},
+    {"config"},
     {"io"},
-    {"report", "upright", "batch"},
+    {"report", "batch"},
     {"pipeline"},
     {"api", "jobs"},
     {"cli", "__main__"},
@@ -42,11 +45,21 @@ def part_of(path):
 def test_imports_run_downwards(part):
     names = [name for path in MODULES if part_of(path) == part for name in imports(path)]
     own = {name[1] for name in names if name[0] == "gumbelscan" and len(name) > 1}
-    assert not {other for other in own if FLOOR[other] > FLOOR[part]}
-    if FLOOR[part] <= FLOOR["settings"]:
-        assert not {name[0] for name in names} & {"click", "imageio", "joblib", "yaml", "pydantic", "PIL"}
+    assert not {other for other in own if other != part and FLOOR[other] >= FLOOR[part] and part != "__main__"}
+    if FLOOR[part] < FLOOR["config"]:
+        assert not {name[0] for name in names} & {"click", "imageio", "yaml", "pathlib", "PIL"}
     if part == "batch":
-        assert own <= {"batch", "errors"}
+        assert own <= {"batch", "core"}
+
+
+def test_no_two_classes_share_a_name():
+    trees = [ast.parse(path.read_text(encoding="utf-8")) for path in MODULES]
+    names = Counter(node.name.lstrip("_") for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_no_part_hides_a_public_function():
+    assert not set(gumbelscan.__all__) & set(map(part_of, MODULES))
 
 
 def test_every_library_that_is_imported_is_declared():

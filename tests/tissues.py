@@ -3,10 +3,10 @@
 import cv2
 import numpy as np
 
-from gumbelscan.geometry import Box, resample
+from gumbelscan.core.geometry import Box, resample
+from gumbelscan.core.window import Window
 from gumbelscan.metrics.pixels import nearest
 from gumbelscan.metrics.points import DEFAULT_TOLERANCE
-from gumbelscan.window import Window
 
 STEEP_DEGREES = 35
 

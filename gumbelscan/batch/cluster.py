@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from gumbelscan import __version__
 from gumbelscan.batch.tasks import Failure, Result, Task, attempt
-from gumbelscan.errors import StoppedError, UsageError
+from gumbelscan.core.errors import StoppedError, UsageError
 
 _CONNECT_S = 5
 _QUEUED = 4  # tasks in flight for each worker thread

@@ -8,8 +8,9 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 
-from gumbelscan.batch.log import Log, replace_file
-from gumbelscan.errors import StoppedError, UsageError
+from gumbelscan.batch.atomic import patiently, replace_file
+from gumbelscan.batch.store import Store
+from gumbelscan.core.errors import StoppedError, UsageError
 
 STATE = ".gumbelscan"
 
@@ -39,7 +40,7 @@ class OutputFolder:
             raise UsageError(f"{self.path} cannot be used as an output folder: {error.strerror}") from None
         with ExitStack() as undo, self.writing(STATE):
             undo.push(self._open)
-            self._ledger = self.log("files")
+            self._ledger = self.store("files")
             marker = self._state / "kind"
             if marker.exists():
                 self.kind = marker.read_text(encoding="utf-8")
@@ -51,11 +52,11 @@ class OutputFolder:
     def __exit__(self, *_: object) -> None:
         self._open.close()
 
-    def log(self, name: str) -> Log:
+    def store(self, name: str) -> Store:
         """A persistent dictionary that is closed with the folder."""
-        log = Log(self._state / f"{name}.jsonl")
-        self._open.callback(log.close, self._scratch)
-        return log
+        store = Store(self._state / f"{name}.jsonl")
+        self._open.callback(store.close, self._scratch)
+        return store
 
     @contextmanager
     def writing(self, name: str) -> Iterator[None]:
@@ -94,6 +95,10 @@ class OutputFolder:
     def written(self, prefix: str) -> list[str]:
         return self._ledger.starting_with(prefix)
 
+    def edited(self, names: Iterable[str]) -> list[str]:
+        """Those of `names` that were written here and have been changed since."""
+        return [name for name in names if name in self._ledger and self._is_foreign(name)]
+
     def require_own(self, names: Iterable[str]) -> None:
         """Refuse to go on if any of these files exists and is not as gumbelscan wrote it."""
         for name in names:
@@ -113,7 +118,7 @@ class OutputFolder:
             if name not in self._ledger or ".." in Path(name).parts or Path(name).anchor or self._is_foreign(name):
                 continue
             with self.writing(name):
-                (self.path / name).unlink(missing_ok=True)
+                patiently((self.path / name).unlink, missing_ok=True)
                 self._ledger.set(name, None)
             with suppress(OSError):
                 for parent in Path(name).parents[:-1]:
@@ -130,15 +135,6 @@ class OutputFolder:
             return _checksum((self.path / name).read_bytes())
         except (FileNotFoundError, NotADirectoryError):
             return None
-
-
-def write_file(path: Path, data: bytes) -> None:
-    """Write one file that the user named, whole or not at all."""
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        replace_file(path, [data], path.with_name(f".{path.name}.{_checksum(data)}"))
-    except OSError as error:
-        raise StoppedError(f"Cannot write {path}: {error.strerror}") from error
 
 
 def _checksum(data: bytes) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from gumbelscan.batch.folder import OutputFolder
-from gumbelscan.errors import UsageError
+from gumbelscan.core.errors import UsageError
 
 _RUN = ""
 
@@ -21,7 +21,7 @@ class Journal:
         self._results = results
         self._derived = derived
         with folder.writing("the journal"):
-            self._inputs, self._frames = folder.log("inputs"), folder.log("frames")
+            self._inputs, self._frames = folder.store("inputs"), folder.store("frames")
 
     def begin(self, root: str, keys: Collection[str], settings: Any) -> bool:
         """Forget inputs that are gone, and everything if `settings` (plain data) differ. Says whether they did."""

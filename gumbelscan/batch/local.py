@@ -2,6 +2,7 @@
 
 Each worker is a joblib (loky) executor of its own. When one dies or hangs, the task to blame is therefore the
 oldest that it holds, and the other workers carry on. It also avoids Windows' limit of 61 processes to a pool.
+`joblib.Parallel` cannot do this job: it has no time limit per task, and one death ends all of its workers.
 """
 
 import os
@@ -15,11 +16,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Generic, Self
 
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor, cpu_count
+from joblib import cpu_count
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from gumbelscan.batch import worker
 from gumbelscan.batch.tasks import Failure, Result, Task, attempt
-from gumbelscan.errors import StoppedError
+from gumbelscan.core.errors import StoppedError
 
 _TICK_S = 0.25
 _START_S = 120.0
@@ -33,14 +35,14 @@ class _Job(Generic[Task]):
 
 
 class _Worker:
-    def __init__(self, speaks: bool, module: str = "gumbelscan") -> None:
+    def __init__(self, speaks: bool, modules: tuple[str, ...] = ()) -> None:
         self.jobs: deque[tuple[_Job[Any], Future[Any]]] = deque()
         self.waited_s = 0.0
         self._executor = ProcessPoolExecutor(
             1, initializer=worker.start, initargs=(os.getpid(), speaks), env=worker.ENVIRONMENT
         )
         with _interrupt_held():
-            self.started: Future[Any] = self._executor.submit(worker.load, module)
+            self.started: Future[Any] = self._executor.submit(worker.load, modules)
 
     def give(self, function: Callable[[Any], Any], job: _Job[Any]) -> None:
         try:
@@ -73,10 +75,10 @@ class LocalPool:
             each.kill()
         self._workers.clear()
 
-    def start(self, count: int, module: str) -> None:
-        """Have up to `count` workers import `module` now, while the caller gets the tasks ready."""
+    def start(self, count: int, *modules: str) -> None:
+        """Have up to `count` workers import `modules` now, while the caller gets the tasks ready."""
         while len(self._workers) < min(count, self.size):
-            self._workers.append(_Worker(speaks=not self._workers, module=module))
+            self._workers.append(_Worker(speaks=not self._workers, modules=modules))
 
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result | Failure]]:
         """Each task with its outcome, in any order. A task whose worker dies gets one more try."""

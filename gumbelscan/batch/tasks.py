@@ -1,10 +1,12 @@
 """What local workers and a cluster have in common: tasks go out, and results or failures come back."""
 
+import traceback
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol, TypeVar
 
-from gumbelscan.errors import GumbelscanError
+from gumbelscan.core.errors import GumbelscanError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -24,7 +26,9 @@ class Failure:
             return cls(error.strerror)
         if isinstance(error, MemoryError):
             return cls("there is not enough memory for it")
-        return cls(f"unexpected {type(error).__name__}: {error}")
+        where = traceback.extract_tb(error.__traceback__)[-1:]
+        place = "".join(f" in {Path(each.filename).name}, line {each.lineno}" for each in where)
+        return cls(f"a fault of gumbelscan, not of the file; please report it: {error!r}{place}")
 
     @classmethod
     def of_death(cls) -> "Failure":

@@ -44,12 +44,13 @@ def start(parent_pid: int, speaks: bool) -> None:
         # The kernel can end a worker that is stuck in C code, which a thread cannot.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=_follow, args=[parent_pid], daemon=True).start()
-    # Importing numba makes some 200,000 objects, which the default threshold would sweep again and again.
+    # Importing numba makes many objects, which the default threshold would sweep again and again.
     gc.set_threshold(100_000)
 
 
-def load(module: str) -> None:
-    importlib.import_module(module)
+def load(modules: tuple[str, ...]) -> None:
+    for module in modules:
+        importlib.import_module(module)
 
 
 def _follow(parent_pid: int) -> None:

@@ -1,14 +1,16 @@
 """The `gumbelscan` command. Each subcommand is the module of its name, imported only when it is called."""
 
 import importlib
+import io
 import os
 import signal
+import sys
 from typing import Any
 
 import click
 
 from gumbelscan import __version__
-from gumbelscan.errors import GumbelscanError, StoppedError
+from gumbelscan.core.errors import GumbelscanError, StoppedError
 
 _COMMANDS = {
     "run": "Find boundary points in a folder of scans; with a model, measure them.",
@@ -24,6 +26,12 @@ _COMMANDS = {
 
 
 class _Group(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # Redirected on Windows, the output has a legacy encoding that lacks most of the world's letters.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        return super().main(*arguments, **options)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
-    from gumbelscan.io.tracings import Pairing
+    from gumbelscan.io.tracings.pairing import Pairing
     from gumbelscan.jobs.tally import Tally
 
 _LISTED = 5

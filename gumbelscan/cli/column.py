@@ -27,9 +27,9 @@ def command(image: Path, x: int | None, output: Path, frame: int, config: Path |
     Example:
       gumbelscan column scans/pig-07.png --x 200 -o column.png
     """
-    from gumbelscan.io.config import make_settings
+    from gumbelscan.config.files import make_settings
     from gumbelscan.jobs.column import column
-    from gumbelscan.report.tables import Table, as_terminal
+    from gumbelscan.report.tables.text import Table, as_terminal
 
     drawn = column(image, x, output, make_settings(config, **options), frame)
 

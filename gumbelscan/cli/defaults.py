@@ -9,6 +9,6 @@ def command() -> None:
     Example:
       gumbelscan defaults > scanner.yaml
     """
-    from gumbelscan.io.config import defaults_yaml
+    from gumbelscan.config.files import defaults_yaml
 
     click.echo(defaults_yaml(), nl=False)

@@ -5,7 +5,7 @@ import click
 
 from gumbelscan.cli.closing import counted, echo_failures, echo_pairing
 from gumbelscan.cli.options import EXISTING, contours_option, setting_options, shape_option
-from gumbelscan.geometry import Shape
+from gumbelscan.core.geometry import Shape
 
 
 @click.command()
@@ -36,11 +36,11 @@ def command(out: Path, contours: Path | None, shape: Shape, tolerance: str | Non
       gumbelscan evaluate out --contours bands --shape layers
       gumbelscan evaluate out --reference carcass.csv
     """
-    from gumbelscan.io.config import make_settings
-    from gumbelscan.jobs.evaluate import evaluate
+    from gumbelscan.config.files import make_settings
+    from gumbelscan.jobs.evaluate.job import evaluate
     from gumbelscan.metrics.points import Tolerance
-    from gumbelscan.report.scores import score_tables
-    from gumbelscan.report.tables import as_terminal
+    from gumbelscan.report.tables.scores import score_tables
+    from gumbelscan.report.tables.text import as_terminal
 
     jobs = make_settings(jobs=jobs).jobs
     options |= {} if tolerance is None else {"tolerance": Tolerance.parse(tolerance)}

@@ -5,7 +5,7 @@ import click
 
 from gumbelscan.cli.closing import counted, echo_failures, echo_pairing
 from gumbelscan.cli.options import config_option, contours_option, setting_options, shape_option
-from gumbelscan.geometry import Shape
+from gumbelscan.core.geometry import Shape
 
 
 @click.command()
@@ -28,7 +28,7 @@ def command(contours: Path, file: Path, shape: Shape, seed: int, config: Path | 
       gumbelscan learn traced --contours rois -o loin.model
       gumbelscan learn traced --contours masks --shape layers -o muscle.model
     """
-    from gumbelscan.io.config import make_settings
+    from gumbelscan.config.files import make_settings
     from gumbelscan.jobs.learn import learn
 
     summary = learn(make_settings(config, **options), contours, file, shape, seed, show_progress=True)

@@ -5,7 +5,7 @@ import click
 
 from gumbelscan.cli.closing import echo_failures, echo_measured, echo_pairing
 from gumbelscan.cli.options import config_option, contours_option, setting_options, shape_option
-from gumbelscan.geometry import Shape
+from gumbelscan.core.geometry import Shape
 
 
 @click.command()
@@ -25,7 +25,7 @@ def command(contours: Path, shape: Shape, config: Path | None, **options: Any) -
     Example:
       gumbelscan measure scans --contours out/rois --config out/run.yaml -o corrected
     """
-    from gumbelscan.io.config import make_settings
+    from gumbelscan.config.files import make_settings
     from gumbelscan.jobs.measure import measure
 
     summary = measure(make_settings(config, **options), contours, shape, show_progress=True)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 
-from gumbelscan.settings import FIELDS
+from gumbelscan.config.settings import FIELDS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -49,7 +49,7 @@ def setting_options(*names: str) -> Decorator:
                 option = click.option(f"--{flag}/--no-{flag}", default=None, help=text)
             else:
                 text += "" if setting.default is None else f"  [default: {setting.default}]"
-                form = setting.metadata["form"] or "|".join(get_args(setting.type))
+                form = setting.metadata["kind"].name
                 option = click.option(*(["-o"] if name == "output" else []), f"--{flag}", metavar=form, help=text)
             function = option(function)
         return function

@@ -20,8 +20,8 @@ def command(out: Path, images: Path | None, jobs: str | None) -> None:
     Example:
       gumbelscan report out
     """
-    from gumbelscan.io.config import make_settings
-    from gumbelscan.jobs.report import write_report
+    from gumbelscan.config.files import make_settings
+    from gumbelscan.jobs.report.job import write_report
 
     summary = write_report(out, images, make_settings(jobs=jobs).jobs, show_progress=True)
 

@@ -25,8 +25,8 @@ def command(config: Path | None, **options: Any) -> None:
       gumbelscan run scans -o out
       gumbelscan run scans -o out --model loin.model --spacing 0.3
     """
-    from gumbelscan.io.config import make_settings
-    from gumbelscan.jobs.run import run
+    from gumbelscan.config.files import make_settings, plain_settings
+    from gumbelscan.jobs.run.job import run
 
     started = time.perf_counter()
     settings = make_settings(config, **options)
@@ -34,6 +34,9 @@ def command(config: Path | None, **options: Any) -> None:
 
     if summary.replaced:
         click.echo("The settings have changed, so the earlier results in this folder were replaced.")
+    used = plain_settings(summary.settings)
+    if learned := [f"{name} {used[name]}" for name, value in plain_settings(settings).items() if value != used[name]]:
+        click.echo(f"As the model was learned: {'; '.join(learned)}.")
     tally = summary.tally
     reused = f" ({summary.reused:,} done earlier)" if summary.reused else ""
     done = counted(tally.frames - len(tally.failures), "frame")

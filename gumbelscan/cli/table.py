@@ -5,7 +5,7 @@ import click
 
 from gumbelscan.cli.closing import echo_failures, echo_pairing
 from gumbelscan.cli.options import config_option, contours_option, setting_options, shape_option
-from gumbelscan.geometry import Shape
+from gumbelscan.core.geometry import Shape
 
 
 @click.command()
@@ -25,9 +25,9 @@ def command(contours: Path, shape: Shape, config: Path | None, **options: Any) -
     Example:
       gumbelscan table scans --contours tracings -o table
     """
-    from gumbelscan.io.config import make_settings
-    from gumbelscan.jobs.table import table
-    from gumbelscan.report.tables import as_terminal
+    from gumbelscan.config.files import make_settings
+    from gumbelscan.jobs.table.job import table
+    from gumbelscan.report.tables.text import as_terminal
 
     summary = table(make_settings(config, **options), contours, shape, show_progress=True)
 

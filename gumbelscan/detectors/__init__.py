@@ -1,1 +1,1 @@
-"""From pixels to boundary points: the scan window, the Gumbel detectors and the baselines."""
+"""From pixels to boundary points: the Gumbel detectors and the baselines."""

@@ -6,9 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.geometry import Grey
-from gumbelscan.points import Points
-from gumbelscan.window import Window
+from gumbelscan.core.geometry import Grey
+from gumbelscan.core.points import Points
+from gumbelscan.core.window import Window
 
 _STEEPEST = 255 * 20**0.5  # the largest Sobel magnitude that 8-bit pixels can give
 

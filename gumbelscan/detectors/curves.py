@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from gumbelscan.core.geometry import expand_ranges
+from gumbelscan.core.points import Points
+from gumbelscan.core.window import Window
 from gumbelscan.detectors.echoes import Echoes
 from gumbelscan.detectors.paths import Paths
 from gumbelscan.detectors.rays import Floats, Rays
-from gumbelscan.geometry import expand_ranges
-from gumbelscan.points import Points
-from gumbelscan.window import Window
 
 # In scans.
 CENTRE_RADIUS = 2

@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from gumbelscan.core.geometry import Grey
+from gumbelscan.core.points import DEFAULT_MIN_STRENGTH, Points
+from gumbelscan.core.window import Window
 from gumbelscan.detectors.contrast import measure_contrast
 from gumbelscan.detectors.curves import column_points, echo_centres, outer_faces
 from gumbelscan.detectors.echoes import fit_echoes, pose_mixtures
 from gumbelscan.detectors.paths import trace_paths
 from gumbelscan.detectors.rays import cast_rays
 from gumbelscan.detectors.strength import prominence, significance, to_strength
-from gumbelscan.geometry import Grey
-from gumbelscan.points import DEFAULT_MIN_STRENGTH, Points
-from gumbelscan.window import Window
 
 
 def gumbel_points(image: Grey, window: Window, min_strength: float = DEFAULT_MIN_STRENGTH) -> Points:

@@ -3,12 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.geometry import Grey
+from gumbelscan.core.geometry import Grey
+from gumbelscan.core.points import Points
+from gumbelscan.core.window import Window
 from gumbelscan.mixture.count import component_counts
 from gumbelscan.mixture.em import Stage, fit_mixtures
 from gumbelscan.mixture.model import Mixtures
-from gumbelscan.points import Points
-from gumbelscan.window import Window
 
 
 def paper_points(image: Grey, window: Window) -> Points:

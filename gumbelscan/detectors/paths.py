@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.compiled import kernel
+from gumbelscan.core.compiled import kernel
 from gumbelscan.detectors.rays import SCAN_PITCH, Floats, Grid
 
 STEEPEST_DEGREES = 68

@@ -9,8 +9,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.geometry import Contour, Grey, resample
-from gumbelscan.window import Apex, Window
+from gumbelscan.core.geometry import Contour, Grey, resample
+from gumbelscan.core.window import Apex, Window
 
 SAMPLES_PER_DIAGONAL = 360
 SCAN_PITCH = 2.0

@@ -1,55 +1,96 @@
 """What every reader shares: limits, and one way to turn a bad file into a message."""
 
+import csv
+import hashlib
+import json
+import re
 import stat
+import struct
 import warnings
-from collections.abc import Callable, Iterator
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache, wraps
-from json import JSONDecodeError
+from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from traceback import walk_tb
+from typing import Any, BinaryIO, TypeVar
 
-from gumbelscan.errors import InputError
+import msgspec
+
+from gumbelscan.core.errors import Damage, InputError, Refusal
 
 MAX_PIXELS = 50_000_000
 MAX_FRAMES = 1_000_000
 MEGABYTE = 1_000_000
+BAD_ZIP = (zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, ValueError, RuntimeError)
 
 T = TypeVar("T")
 
 
-class Refusal(Exception):
-    """Why a file cannot be used, worded to follow its name. `reading` adds the name."""
+@contextmanager
+def reading(file: object, *, private: bool = False) -> Iterator[None]:
+    """Turn a Refusal into an InputError that names `file`, and keep the decoders' warnings from the user.
+
+    Any other error is a fault of the program, and passes. Libraries quote what they could not parse, which `private`
+    withholds for files that identify patients.
+    """
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            warnings.simplefilter("ignore", RuntimeWarning)
+            yield
+    except Damage as error:
+        detail = "" if private else f" ({' '.join(str(error).split())[:200]})"
+        raise InputError(f"{file}: is damaged or cut short{detail}") from (None if private else error)
+    except Refusal as error:
+        raise InputError(f"{file}: {error}") from (None if private else error)
+    except UnicodeDecodeError as error:
+        raise InputError(f'{file}: is not UTF-8 text; save it as UTF-8 ("CSV UTF-8" in Excel)') from error
+    except csv.Error as error:
+        raise InputError(f"{file}: is not a table ({error})") from error
+    except Exception as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"{file}: cannot be opened ({error.strerror})") from error
+        if private and not isinstance(error, InputError):
+            error.args = ()
+        raise
 
 
 @contextmanager
-def reading(file: object, *, private: bool = False) -> Iterator[None]:
-    """Turn whatever a decoder raises into an InputError that names `file`, and keep its warnings from the user.
+def decoding(library: str, *bad_data: type[Exception]) -> Iterator[None]:
+    """Turn the errors with which `library` meets bad data into Damage.
 
-    Decoders meet damaged bytes with exceptions of every type, so no shorter list will do. They also quote what
-    they could not parse, which `private` withholds for files that identify patients.
+    A built-in type, such as ValueError, counts only if it came out of the library's own code.
     """
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except InputError:
-        raise
-    except Refusal as error:
-        raise InputError(f"{file}: {error}") from error
-    except UnicodeDecodeError as error:
-        cause = "is damaged" if private else 'is not UTF-8 text; save it as UTF-8 ("CSV UTF-8" in Excel)'
-        raise InputError(f"{file}: {cause}") from (None if private else error)
-    except JSONDecodeError as error:
-        raise InputError(f"{file}: is not valid JSON, or is cut short ({error})") from error
+        yield
+    except bad_data as error:
+        # A compiled module has no name in a traceback, but its source path starts with its package.
+        places = (
+            frame.f_globals.get("__name__") or frame.f_code.co_filename for frame, _ in walk_tb(error.__traceback__)
+        )
+        callers = {re.split(r"[./\\]", place)[0] for place in places}
+        if type(error).__module__ == "builtins" and library not in callers:
+            raise
+        raise Damage(str(error) or type(error).__name__) from error
+
+
+def parse_json(data: bytes) -> Any:
+    try:
+        return json.loads(data)
     except RecursionError:
-        raise InputError(f"{file}: is nested too deeply") from None
-    except Exception as error:
-        if type(error).__module__ == "builtins" and isinstance(error, OSError) and error.filename:
-            raise InputError(f"{file}: cannot be opened ({error.strerror})") from error
-        if private:
-            raise InputError(f"{file}: is damaged or cut short") from None
-        detail = f"{error} is missing" if isinstance(error, KeyError) else " ".join(str(error).split())[:200]
-        raise InputError(f"{file}: is damaged or cut short" + (f" ({detail})" if detail else "")) from error
+        raise Refusal("is nested too deeply") from None
+    except UnicodeDecodeError:
+        raise
+    except ValueError as error:
+        raise Refusal(f"is not valid JSON, or is cut short ({error})") from error
+
+
+def typed(data: object, schema: type[T]) -> T:
+    """Plain data from a file as a `schema`, with numbers that were written as text converted."""
+    with decoding("msgspec", msgspec.ValidationError, UnicodeEncodeError):
+        return msgspec.convert(data, schema, strict=False)
 
 
 def open_file(path: Path, max_bytes: int | None = None) -> BinaryIO:
@@ -64,6 +105,21 @@ def open_file(path: Path, max_bytes: int | None = None) -> BinaryIO:
     if max_bytes is not None and status.st_size > max_bytes:
         raise Refusal(f"is larger than the limit of {max_bytes // MEGABYTE} MB")
     return path.open("rb")
+
+
+def file_sha256(path: Path) -> str:
+    with reading(path), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def zip_bytes(members: Mapping[str, bytes]) -> bytes:
+    """The same members always give the same bytes, on any day and operating system."""
+    with zipfile.ZipFile(file := BytesIO(), "w") as archive:
+        for name, data in members.items():
+            entry = zipfile.ZipInfo(name)
+            entry.create_system = 0
+            archive.writestr(entry, data)
+    return file.getvalue()
 
 
 def per_file_version(index: Callable[[Path], T]) -> Callable[[Path], T]:

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from gumbelscan.errors import InputError
-from gumbelscan.io.files import Refusal, reading
+from gumbelscan.core.errors import InputError, Refusal
+from gumbelscan.core.geometry import Spacing
+from gumbelscan.io.files import reading
 from gumbelscan.io.folders import walk
+from gumbelscan.io.images.labels import read_labels
 from gumbelscan.io.kinds import DRAWING_SUFFIXES, PICTURE_SUFFIXES, SCAN_SUFFIXES, kind_of, scan_stem, suffix_of
 from gumbelscan.io.names import MASK_WORDS, TRACING_WORDS, fold, is_word, splits, words
 
@@ -21,6 +23,8 @@ class Input(NamedTuple):
     root: Path
     image: str
     name: str
+    spacing: Spacing | None = None
+    """The scale that the user gave for it, which overrides the file's own."""
 
     @property
     def path(self) -> Path:
@@ -84,7 +88,6 @@ def _without_masks(root: Path, files: list[str]) -> list[str]:
 
     Where a sample of the files that are named alike holds no mask, all are kept unopened.
     """
-    from gumbelscan.io.labels import read_labels
 
     def structures(file: str) -> int | None:
         try:

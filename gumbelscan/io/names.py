@@ -67,7 +67,7 @@ def structure_name(label: str, image: str) -> str:
 
 
 @dataclass(eq=False, slots=True)
-class Scan:
+class ScanFile:
     """An input file with its output names: a still's under the key None, a clip's under its frame numbers."""
 
     image: str
@@ -77,7 +77,7 @@ class Scan:
 class Match(NamedTuple):
     """No scan, one, or several that fit equally well. A match is `loose` if only one side gave the folder."""
 
-    scans: list[Scan]
+    scans: list[ScanFile]
     frame: int | None = None
     loose: bool = False
 
@@ -95,10 +95,10 @@ class ScanIndex:
     """
 
     def __init__(self, images: Iterable[tuple[str, str]]) -> None:
-        scans: dict[str, Scan] = {}
+        scans: dict[str, ScanFile] = {}
         for image, name in images:
             frame = _FRAME.fullmatch(name) if name not in (image, scan_stem(image)) else None
-            scans.setdefault(image, Scan(image)).names[int(frame[2]) if frame else None] = name
+            scans.setdefault(image, ScanFile(image)).names[int(frame[2]) if frame else None] = name
         self.scans = list(scans.values())
         self._by_stem = _PathIndex(self.scans, str)
         # Output names that differ from the file's own, such as a.png~2.
@@ -131,14 +131,14 @@ class ScanIndex:
 class _PathIndex:
     """Two paths match if one ends with the other, once `core` has been applied to both stems."""
 
-    def __init__(self, scans: list[Scan], core: Callable[[str], str]) -> None:
+    def __init__(self, scans: list[ScanFile], core: Callable[[str], str]) -> None:
         self._scans, self._core = scans, core
-        self._paths: dict[str, list[Scan]] = defaultdict(list)
+        self._paths: dict[str, list[ScanFile]] = defaultdict(list)
         for scan in scans:
             self._paths[self._endings(scan.image)[0]].append(scan)
 
     @cached_property
-    def _tails(self) -> dict[str, list[Scan]]:
+    def _tails(self) -> dict[str, list[ScanFile]]:
         tails = defaultdict(list)
         for scan in self._scans:
             for tail in self._endings(scan.image)[1:]:
@@ -168,14 +168,14 @@ def _without_roles(name: str) -> str:
     return "_".join(word for word in words(name) if not is_word(word, _ROLE_WORDS))
 
 
-def _closest(scans: list[Scan], reference: str) -> list[Scan]:
+def _closest(scans: list[ScanFile], reference: str) -> list[ScanFile]:
     """Of a1.png, A1.PNG and a1.jpg, those that the reference spells most exactly."""
     if len(scans) < 2:
         return scans
     path = reference.replace("\\", "/")
     file = path.rpartition("/")[2]
 
-    def likeness(scan: Scan) -> tuple[bool, ...]:
+    def likeness(scan: ScanFile) -> tuple[bool, ...]:
         own = scan.image.rpartition("/")[2]
         return path in (scan.image, scan_stem(scan.image)), fold(own) == fold(file), scan_stem(own) == scan_stem(file)
 

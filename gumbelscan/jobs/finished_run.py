@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gumbelscan.batch.folder import OutputFolder
-from gumbelscan.io.results import Run, read_run, require_run
+from gumbelscan.io.run_folder.read import Run, read_run, require_run
 
 EVALUATION = "evaluation"
 """The folder below OUT that `evaluate` writes and `report` reads."""

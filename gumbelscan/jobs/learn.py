@@ -1,32 +1,32 @@
 """`learn`: from a folder of traced scans to a model file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from gumbelscan.batch.folder import write_file
-from gumbelscan.batch.local import LocalPool
+from gumbelscan.batch.atomic import write_file
 from gumbelscan.batch.progress import progress_bar
-from gumbelscan.batch.tasks import Failure
-from gumbelscan.errors import InputError, UsageError
-from gumbelscan.geometry import Shape
-from gumbelscan.io.tracings import Pairing
-from gumbelscan.jobs.scans import cause, list_scans
-from gumbelscan.jobs.traced import Traced, traced_frames
-from gumbelscan.settings import Settings
-
-if TYPE_CHECKING:
-    from gumbelscan.contours.examples import Example
-    from gumbelscan.contours.model import Model
+from gumbelscan.config.settings import Settings
+from gumbelscan.core.errors import InputError, UsageError
+from gumbelscan.core.frame import Frame
+from gumbelscan.core.geometry import Contour, Shape
+from gumbelscan.core.window import Framing
+from gumbelscan.io.models.file import model_bytes, read_model
+from gumbelscan.io.tracings.pairing import Pairing
+from gumbelscan.jobs.scans import list_scans
+from gumbelscan.jobs.traced import Place, traced_set
+from gumbelscan.learning.model import Model
+from gumbelscan.learning.train.examples import Example
+from gumbelscan.learning.train.fit import learn_model
+from gumbelscan.window.upright import prepare
 
 
 @dataclass(frozen=True, eq=False)
 class LearnSummary:
-    model: "Model"
+    model: Model
     examples: int
     pairing: Pairing
-    failures: tuple[tuple[str, str], ...]
+    failures: list[tuple[str, str]]
     """The image and the cause, for each file that could not be opened."""
 
 
@@ -38,10 +38,7 @@ def learn(
     seed: int = 0,
     show_progress: bool = False,
 ) -> LearnSummary:
-    """The window and flips in `settings` are applied to the scans, as `run` will apply them."""
-    from gumbelscan.contours.learn import learn_model
-    from gumbelscan.io.models import model_bytes, read_model
-
+    """The window and flips in `settings` are applied to the scans, and kept in the model for `run`."""
     output = Path(output)
     if output.exists():
         try:
@@ -51,17 +48,13 @@ def learn(
                 f"{output} exists and is not a model, so it will not be replaced. Choose another name."
             ) from None
 
-    inputs = list_scans(settings.input)
-    with LocalPool(settings.jobs, settings.timeout) as pool:
-        traced = traced_frames(inputs, Path(contours), pool)
-        outcomes = {task.name: outcome for task, outcome in pool.map(partial(_example, settings, shape), traced.frames)}
-    examples, failures = [], [(source.image, why) for source, why in traced.unreadable]
-    for task in traced.frames:
-        outcome = outcomes[task.name]
-        if isinstance(outcome, Failure):
-            # A model from some of the tracings would pass for one from all of them.
-            raise InputError(f"{task.source.image}: {cause(task.source, outcome)}")
-        examples.append(outcome)
+    with traced_set(settings, list_scans(settings.input), contours, shape, show_progress) as traced:
+        examples = [example for _, example in traced.map(partial(_example, settings.framing))]
+    # A model from some of the tracings would pass for one from all of them.
+    if lost := [
+        f"{place.source.image}: {traced.failures[place]}" for place in traced.places if place in traced.failures
+    ]:
+        raise InputError("\n".join(lost))
 
     with progress_bar(1, show_progress, "step") as bar:
 
@@ -69,15 +62,11 @@ def learn(
             bar.total = total
             bar.update(done - bar.n)
 
-        model = learn_model(examples, seed, pool.size, progress)
+        model = replace(learn_model(examples, seed, traced.pool.size, progress), framing=settings.framing)
     write_file(output, model_bytes(model))
-    return LearnSummary(model, len(examples), traced.pairing, tuple(failures))
+    return LearnSummary(model, len(examples), traced.pairing, traced.listed_failures())
 
 
-def _example(settings: Settings, shape: Shape, task: Traced) -> "Example":
-    from gumbelscan.contours.examples import Example
-    from gumbelscan.upright import prepare
-
-    frame, contours = task.load(shape)
-    scan = prepare(frame, settings)
-    return Example(task.name, scan.image, scan.window, scan.flip.contours(contours))
+def _example(framing: Framing, place: Place, frame: Frame, contours: tuple[Contour, ...]) -> Example:
+    scan = prepare(frame, framing)
+    return Example(place.name, scan.image, scan.window, scan.flip.contours(contours))

@@ -5,18 +5,18 @@ from functools import partial
 from pathlib import Path
 
 from gumbelscan.batch.folder import OutputFolder
-from gumbelscan.batch.local import LocalPool
-from gumbelscan.batch.progress import progress_bar
-from gumbelscan.batch.tasks import Failure
-from gumbelscan.errors import UsageError
-from gumbelscan.geometry import Shape, Spacing
-from gumbelscan.io import outputs
-from gumbelscan.io.flips import Flip
-from gumbelscan.io.tracings import Pairing
-from gumbelscan.jobs.scans import cause, given_spacings, list_scans, output_folder
+from gumbelscan.config.settings import Settings
+from gumbelscan.core.errors import UsageError
+from gumbelscan.core.flips import Flip
+from gumbelscan.core.frame import Frame
+from gumbelscan.core.geometry import Contour, Shape
+from gumbelscan.io.run_folder import write as outputs
+from gumbelscan.io.tracings.pairing import Pairing
+from gumbelscan.jobs.scans import list_scans, output_folder, with_spacings
 from gumbelscan.jobs.tally import Tally, tally
-from gumbelscan.jobs.traced import Traced, traced_frames
-from gumbelscan.settings import Settings
+from gumbelscan.jobs.traced import Place, traced_set
+from gumbelscan.measurements.take import measure as measure_contours
+from gumbelscan.report.drawing.overlay import overlay_png
 
 
 @dataclass(frozen=True)
@@ -31,41 +31,30 @@ def measure(
 ) -> MeasureSummary:
     """Write measurements.csv with a row for each traced frame, and overlays."""
     output = output_folder(settings)
-    inputs = list_scans(settings.input, output)
-    spacings = given_spacings(settings, inputs)
-    with LocalPool(settings.jobs, settings.timeout) as pool:
-        traced = traced_frames(inputs, Path(contours), pool)
-        with OutputFolder(output, "measure") as folder:
-            if folder.written("run.yaml"):
-                raise UsageError(
-                    f"{folder.path} holds a run, which would be overwritten. Choose another output folder."
-                )
-            folder.require_own(["measurements.csv", *folder.written("overlays/")])
-            folder.remove("measurements.csv")
-            folder.remove("overlays/")
-
-            rows = [outputs.frame_row(source, 0, 1, why) for source, why in traced.unreadable]
-            tasks = ((each, spacings.get(each.source.name)) for each in traced.frames)
-            with progress_bar(len(traced.frames), show_progress) as bar:
-                for (task, _), outcome in pool.map(partial(_measure_frame, settings, shape), tasks):
-                    row, overlay = (cause(task.source, outcome), None) if isinstance(outcome, Failure) else outcome
-                    rows.append(outputs.frame_row(task.source, task.index, task.frames, row))
-                    if overlay:
-                        folder.write(f"overlays/{task.name}.png", overlay)
-                    bar.update()
-            rows.sort(key=lambda row: (row.cells["image"], row.cells["frame"]))
-            folder.write("measurements.csv", outputs.measurements_csv(lambda: rows))
+    inputs = with_spacings(settings, list_scans(settings.input, output))
+    with (
+        traced_set(settings, inputs, contours, shape, show_progress) as traced,
+        OutputFolder(output, "measure") as folder,
+    ):
+        if folder.written("run.yaml"):
+            raise UsageError(f"{folder.path} holds a run, which would be overwritten. Choose another output folder.")
+        folder.require_own(["measurements.csv", *folder.written("overlays/")])
+        folder.remove("measurements.csv")
+        folder.remove("overlays/")
+        outcomes: dict[Place, outputs.Row | str] = {}
+        for place, (outcomes[place], overlay) in traced.map(partial(_measure_frame, settings)):
+            if overlay:
+                folder.write(f"overlays/{place.name}.png", overlay)
+        outcomes |= traced.failures
+        rows = [outputs.frame_row(each.source, each.index, each.frames, outcomes[each]) for each in sorted(outcomes)]
+        folder.write("measurements.csv", outputs.measurements_csv(lambda: rows))
     return MeasureSummary(output, tally(rows), traced.pairing)
 
 
 def _measure_frame(
-    settings: Settings, shape: Shape, task: tuple[Traced, Spacing | None]
+    settings: Settings, place: Place, frame: Frame, contours: tuple[Contour, ...]
 ) -> tuple[outputs.Row, bytes | None]:
-    from gumbelscan.contours.measure import measure as measure_contours
-    from gumbelscan.report.overlay import overlay_png
-
-    frame, contours = task[0].load(shape)
-    spacing, flip = task[1] or frame.spacing, Flip.of(frame.pixels, settings)
+    spacing, flip = place.source.spacing or frame.spacing, Flip.of(frame.pixels.shape, settings.framing)
     measured = measure_contours(flip.contours(contours), settings.measurements, spacing)
     problems = measured.problems or (() if measured.values else ("the tracing has neither two layers nor a region",))
     cells = outputs.frame_cells(frame) | outputs.spacing_cells(spacing) | outputs.grade_cells(problems)

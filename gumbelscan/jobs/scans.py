@@ -1,14 +1,13 @@
 """What the settings ask a job to work on: the scans, their spacing and the output folder."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from gumbelscan.batch.tasks import Failure
-from gumbelscan.errors import UsageError
-from gumbelscan.geometry import Spacing
+from gumbelscan.config.settings import Settings
+from gumbelscan.core.errors import UsageError
+from gumbelscan.core.geometry import Spacing
 from gumbelscan.io.inputs import Input, find_inputs
-from gumbelscan.io.tables import read_spacings
-from gumbelscan.settings import Settings
+from gumbelscan.io.tables.per_image import read_spacings
 
 
 def output_folder(settings: Settings) -> Path:
@@ -34,13 +33,11 @@ def cause(source: Input, failure: Failure) -> str:
     return failure.message.removeprefix(f"{source.path}: ").removeprefix(f"{source.path.name}: ")
 
 
-def given_spacings(settings: Settings, inputs: Sequence[Input]) -> dict[str, Spacing]:
-    """By NAME. An input that is left out keeps its own calibration, if it has one."""
-    if settings.spacing is None:
-        return {}
-    if isinstance(settings.spacing, tuple):
-        return dict.fromkeys((each.name for each in inputs), Spacing(*settings.spacing, "setting"))
+def with_spacings(settings: Settings, inputs: list[Input]) -> list[Input]:
+    """An input that a table leaves out keeps its own calibration, if it has one."""
+    if not isinstance(settings.spacing, Path):
+        return [each._replace(spacing=settings.spacing and Spacing(*settings.spacing, "setting")) for each in inputs]
     spacings = read_spacings(settings.spacing).lookup((each.image, each.name) for each in inputs)
     if not spacings:
         raise UsageError(f"{settings.spacing} names none of the images, such as {inputs[0].image}")
-    return spacings
+    return [each._replace(spacing=spacings.get(each.name)) for each in inputs]

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 import imageio.v3 as iio
+from joblib import Parallel, delayed
 
 from gumbelscan.batch.folder import OutputFolder
 from gumbelscan.batch.progress import progress_bar
-from gumbelscan.errors import UsageError
-from gumbelscan.io.outputs import contours_csv
-from gumbelscan.io.tables import csv_bytes
-from gumbelscan.simulate.acoustics import View
+from gumbelscan.core.errors import UsageError
+from gumbelscan.io.run_folder.write import contours_csv
+from gumbelscan.io.tables.own import csv_bytes
+from gumbelscan.simulate.acoustics import FieldOfView
 from gumbelscan.simulate.loin import DEFAULT_SIZE, simulate_loin
 
 # Far more than a folder holds, so that a training set and a test set of different seeds share no animal.
@@ -19,7 +20,7 @@ _ANIMALS_PER_SEED = 1_000_000
 def simulate(out: Path, count: int, seed: int = 0, size: tuple[int, int] | None = None, progress: bool = False) -> None:
     """`size` is (rows, columns). Scans that an earlier call left in `out` are replaced or removed."""
     size = size or DEFAULT_SIZE
-    spacing_mm = View(*size).spacing_mm
+    spacing_mm = FieldOfView(*size).spacing_mm
     names = [f"simulated-{seed}-{index:0{max(len(str(count - 1)), 3)}d}" for index in range(count)]
     files = {file for name in names for file in (f"images/{name}.png", f"contours/{name}.csv")} | {"spacing.csv"}
     with OutputFolder(out, "simulate") as folder:
@@ -29,12 +30,17 @@ def simulate(out: Path, count: int, seed: int = 0, size: tuple[int, int] | None 
         earlier = [*folder.written("images/simulated-"), *folder.written("contours/simulated-")]
         folder.delete(file for file in earlier if file not in files)
         with progress_bar(count, progress, unit="scan") as bar:
-            for index, name in enumerate(names):
-                phantom = simulate_loin(seed * _ANIMALS_PER_SEED + index, size)
-                png = iio.imwrite("<bytes>", phantom.image, plugin="pillow", extension=".png")
+            # NumPy and OpenCV let go of the interpreter, so threads share the work and need no time to start.
+            scans = (delayed(_files)(seed * _ANIMALS_PER_SEED + index, size) for index in range(count))
+            for name, (png, csv) in zip(names, Parallel(-1, "threading", "generator")(scans), strict=True):
                 folder.write(f"images/{name}.png", png)
-                folder.write(f"contours/{name}.csv", contours_csv(phantom.contours))
+                folder.write(f"contours/{name}.csv", csv)
                 bar.update()
         folder.write(
             "spacing.csv", csv_bytes(["image", "mm_per_pixel"], ([f"{name}.png", spacing_mm] for name in names))
         )
+
+
+def _files(animal: int, size: tuple[int, int]) -> tuple[bytes, bytes]:
+    phantom = simulate_loin(animal, size)
+    return iio.imwrite("<bytes>", phantom.image, plugin="pillow", extension=".png"), contours_csv(phantom.contours)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from gumbelscan.io.outputs import Row
+from gumbelscan.io.run_folder.write import Row
 
 
 @dataclass(frozen=True)

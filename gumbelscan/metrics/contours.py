@@ -11,7 +11,7 @@ from math import nan
 
 import numpy as np
 
-from gumbelscan.geometry import Contour, fill
+from gumbelscan.core.geometry import Contour, fill
 from gumbelscan.metrics.pixels import XY, border_chains, nearest, pixel_chains
 
 

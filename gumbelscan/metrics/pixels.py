@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.geometry import Box, Contour, expand_ranges, fill
+from gumbelscan.core.geometry import Box, Contour, expand_ranges, fill
 
 XY = NDArray[np.float64]
 """(points, 2) of x and y."""

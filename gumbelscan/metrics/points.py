@@ -17,8 +17,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.errors import InputError, UsageError
-from gumbelscan.geometry import Contour
+from gumbelscan.core.errors import InputError, UsageError
+from gumbelscan.core.geometry import Contour
 from gumbelscan.metrics.pixels import XY, nearest, pixel_chains
 
 STRENGTHS = np.arange(20) / 20

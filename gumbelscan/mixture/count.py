@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.compiled import kernel
+from gumbelscan.core.compiled import kernel
 
 MAX_DEGREE = 20
 

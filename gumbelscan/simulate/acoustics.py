@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.errors import UsageError
-from gumbelscan.geometry import Contour, Grey, resample
+from gumbelscan.core.errors import UsageError
+from gumbelscan.core.geometry import Contour, Grey, resample
 
 Field = NDArray[np.float32]
 
@@ -25,7 +25,7 @@ _BEAM_MM = (0.65, 1.35)
 
 
 @dataclass(frozen=True)
-class View:
+class FieldOfView:
     """An image of square pixels that shows at least the probe's width and the depth of a loin.
 
     Positions in millimetres count from the middle of the probe's face.
@@ -81,7 +81,7 @@ class Medium:
     contact_db: Field | float = 0.0
 
 
-def scan(medium: Medium, view: View, rng: np.random.Generator) -> Grey:
+def scan(medium: Medium, view: FieldOfView, rng: np.random.Generator) -> Grey:
     """The B-mode image, with the focus, gain and dynamic range set as some operator might."""
     _, depth_mm = view.grid_mm()
     mirrored = np.zeros((*view.grid_shape, 2), np.float32)
@@ -129,7 +129,7 @@ def _blur(echoes: Field, beam_mm: float) -> Field:
     return np.asarray(cv2.sepFilter2D(echoes, -1, across, along, borderType=cv2.BORDER_REFLECT), np.float32)
 
 
-def _reflect(echoes: Field, reflector: Reflector, view: View, rng: np.random.Generator) -> None:
+def _reflect(echoes: Field, reflector: Reflector, view: FieldOfView, rng: np.random.Generator) -> None:
     """Add a sheet's echo. Its mirror-like part fades as it tilts; a rough part comes back at any angle."""
     xy = resample(reflector.contour, GRID_MM / 2)
     along_mm = np.arange(len(xy)) * GRID_MM / 2

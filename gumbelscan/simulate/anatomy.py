@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.geometry import Contour
+from gumbelscan.core.geometry import Contour
 from gumbelscan.simulate.acoustics import undulation
 
 Floats = NDArray[np.float64]

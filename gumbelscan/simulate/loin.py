@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from gumbelscan.geometry import Contour, Grey, fill
-from gumbelscan.simulate.acoustics import GRID_MM, Field, Medium, Reflector, View, scan, undulation
+from gumbelscan.core.geometry import Contour, Grey, fill
+from gumbelscan.simulate.acoustics import GRID_MM, Field, FieldOfView, Medium, Reflector, scan, undulation
 from gumbelscan.simulate.anatomy import Anatomy, grow
 
 DEFAULT_SIZE = (400, 424)
@@ -26,7 +26,7 @@ class Phantom:
 
 def simulate_loin(seed: int, size: tuple[int, int] = DEFAULT_SIZE) -> Phantom:
     """One animal, scanned once. A seed gives the same animal at every `size`, which is (rows, columns)."""
-    view = View(*size)
+    view = FieldOfView(*size)
     animal_rng, tissue_rng, scanner_rng = np.random.default_rng(seed).spawn(3)
     anatomy = grow(animal_rng)
     image = scan(_medium(anatomy, view, tissue_rng), view, scanner_rng)
@@ -39,7 +39,7 @@ def simulate_loin(seed: int, size: tuple[int, int] = DEFAULT_SIZE) -> Phantom:
     return Phantom(image, tuple(contours), view.spacing_mm)
 
 
-def _medium(anatomy: Anatomy, view: View, rng: np.random.Generator) -> Medium:
+def _medium(anatomy: Anatomy, view: FieldOfView, rng: np.random.Generator) -> Medium:
     x, y = view.grid_mm()
 
     def below(layer: Contour) -> Field:
@@ -85,7 +85,9 @@ def _medium(anatomy: Anatomy, view: View, rng: np.random.Generator) -> Medium:
     return Medium(scatter_db, loss_db_per_mm, reflectors, _contact_db(x, rng))
 
 
-def _texture(view: View, rng: np.random.Generator, length_mm: float, thickness_mm: float, slant: float = 0) -> Field:
+def _texture(
+    view: FieldOfView, rng: np.random.Generator, length_mm: float, thickness_mm: float, slant: float = 0
+) -> Field:
     """Streaks with a standard deviation of 1, which go `slant` down for each step across."""
     rows, columns = view.grid_shape
     # The noise is drawn on a coarser grid, a cell to each length and thickness, and stretched over the view.

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from gumbelscan.geometry import Grey
-from gumbelscan.simulate.acoustics import Medium, View, scan
+from gumbelscan.core.geometry import Grey
+from gumbelscan.simulate.acoustics import FieldOfView, Medium, scan
 
 
 def simulate_speckle(seed: int, size: tuple[int, int], loss_db_per_mm: float = 0.05) -> Grey:
     """Even speckle of `size` (rows, columns), fading with depth by what the time-gain curve leaves of the loss."""
-    view = View(*size)
+    view = FieldOfView(*size)
     rng = np.random.default_rng(seed)
     even = np.ones(view.grid_shape, np.float32)
     return scan(Medium(even * rng.uniform(-24, -16), even * loss_db_per_mm), view, rng)

@@ -13,11 +13,12 @@ def test_only_the_guilty_tasks_fail(jobs, tmp_path):
     with LocalPool(jobs, timeout_s=2) as pool:
         outcomes = list(pool.map(obey, tasks))
     assert len(outcomes) == len(tasks)
-    assert dict(outcomes) == {
+    outcomes = dict(outcomes)
+    assert "a fault of gumbelscan, not of the file; please report it: KeyError('oops')" in outcomes.pop("raise").message
+    assert outcomes == {
         **{task: f"did {task}" for task in innocent},
         "die": Failure.of_death(),
         "hang": Failure.of_timeout(2),
-        "raise": Failure("unexpected KeyError: 'oops'"),
     }
 
 

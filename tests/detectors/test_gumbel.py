@@ -8,17 +8,17 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from benchmarks.ablation import variant
+from gumbelscan.core.geometry import Box, fill
+from gumbelscan.core.window import Apex, Window
 from gumbelscan.detectors.gumbel import gumbel_points
-from gumbelscan.detectors.scan_window import find_window
-from gumbelscan.geometry import Box, fill
-from gumbelscan.io.frames import read_frames
+from gumbelscan.io.images.frames import read_frames
 from gumbelscan.io.inputs import find_inputs
-from gumbelscan.io.tracings import pair_tracings
+from gumbelscan.io.tracings.pairing import pair_tracings
 from gumbelscan.metrics.pixels import nearest
 from gumbelscan.metrics.points import TracedPixels, score_points
 from gumbelscan.simulate.loin import simulate_loin
 from gumbelscan.simulate.speckle import simulate_speckle
-from gumbelscan.window import Apex, Window
+from gumbelscan.window.search import find_window
 from tests.tissues import envelope, layer_recalls, random_speckle, whole
 
 SIZE = (400, 400)

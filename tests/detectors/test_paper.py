@@ -4,10 +4,10 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 
+from gumbelscan.core.geometry import Box
+from gumbelscan.core.window import Window
 from gumbelscan.detectors.baselines import gradient_points, intensity_points, random_points
 from gumbelscan.detectors.paper import fit_columns, paper_points
-from gumbelscan.geometry import Box
-from gumbelscan.window import Window
 
 
 def whole(image):

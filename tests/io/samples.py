@@ -4,10 +4,11 @@ import base64
 import io
 import json
 import zipfile
+from functools import partial
 
 import av
 import cv2
-import gdcm
+import imagecodecs
 import numpy as np
 from PIL import Image
 from pydicom import Dataset, uid
@@ -15,8 +16,8 @@ from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate
 from roifile import ROI_TYPE, ImagejRoi
 
-from gumbelscan.io.frames import read_frames
-from gumbelscan.io.tracings import pair_tracings
+from gumbelscan.io.images.frames import read_frames
+from gumbelscan.io.tracings.pairing import pair_tracings
 
 SIZE = (60, 80)
 PATIENT = "Porky^Secret"
@@ -92,30 +93,22 @@ def save_dicom(path, dataset):
     return path
 
 
+ENCODERS = {
+    uid.JPEGBaseline8Bit: partial(imagecodecs.jpeg8_encode, level=100),
+    uid.JPEG2000Lossless: partial(imagecodecs.jpeg2k_encode, level=0),
+    uid.JPEGLosslessSV1: partial(imagecodecs.jpeg8_encode, lossless=True, predictor=1),
+    uid.JPEGLSLossless: imagecodecs.jpegls_encode,
+}
+
+
 def save_compressed(path, syntax):
     dataset = dicom(CINE, FrameTime=40)
     if syntax == uid.RLELossless:
         dataset.compress(syntax, encoding_plugin="pydicom")
-    elif syntax in (uid.JPEGBaseline8Bit, uid.JPEG2000Lossless):
-        buffers = [io.BytesIO() for _ in CINE]
-        for frame, buffer in zip(CINE, buffers, strict=True):
-            Image.fromarray(frame).save(buffer, "JPEG" if syntax == uid.JPEGBaseline8Bit else "JPEG2000", quality=100)
-        dataset.PixelData = encapsulate([buffer.getvalue() for buffer in buffers], 2, has_bot=False)
-    if syntax not in (uid.JPEGLosslessSV1, uid.JPEGLSLossless):
-        dataset.file_meta.TransferSyntaxUID = syntax
-        return save_dicom(path, dataset)
-    source, change, writer = gdcm.ImageReader(), gdcm.ImageChangeTransferSyntax(), gdcm.ImageWriter()
-    dataset.SOPClassUID = uid.UltrasoundMultiFrameImageStorage
-    source.SetFileName(str(save_dicom(path.with_name("plain"), dataset)))
-    assert source.Read()
-    change.SetTransferSyntax(gdcm.TransferSyntax(gdcm.TransferSyntax.GetTSType(syntax)))
-    change.SetInput(source.GetImage())
-    assert change.Change()
-    writer.SetFileName(str(path))
-    writer.SetFile(source.GetFile())
-    writer.SetImage(change.GetOutput())
-    assert writer.Write()
-    return path
+    elif syntax in ENCODERS:
+        dataset.PixelData = encapsulate([bytes(ENCODERS[syntax](frame)) for frame in CINE], 2, has_bot=False)
+    dataset.file_meta.TransferSyntaxUID = syntax
+    return save_dicom(path, dataset)
 
 
 def region(left, top, right, bottom, cm=(0.01, 0.02), kind=1, spatial=1, units=3):
@@ -137,8 +130,7 @@ def save_video(path, codec, pixel_format, options=None, count=40, trimmed=0, con
     """A drifting texture at 25 frames a second. An edit hides the first `trimmed` frames."""
     texture = scan(size=(32, 48 + count))
     with av.open(str(path), "w", options=container) as video:
-        stream = video.add_stream(codec, 25, options=options)
-        stream.height, stream.width, stream.pix_fmt = 32, 48, pixel_format
+        stream = video.add_stream(codec, 25, options=options, height=32, width=48, pix_fmt=pixel_format)
         for index in range(count):
             frame = av.VideoFrame.from_ndarray(np.dstack([texture[:, index : index + 48]] * 3), "rgb24")
             frame.pts = index - trimmed

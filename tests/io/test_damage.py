@@ -1,23 +1,26 @@
 """Any truncated or altered file gives a result or an InputError: no other exception, no warning and no hang."""
 
+import os
 from contextlib import suppress
 
+import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydicom import uid
 
-from gumbelscan.errors import InputError
-from gumbelscan.io.frames import count_frames, read_frames
+from gumbelscan.core.errors import InputError
+from gumbelscan.io.images.frames import count_frames, read_frames
 from gumbelscan.io.inputs import find_inputs
 from gumbelscan.io.names import fold
-from gumbelscan.io.tables import read_references, read_spacings
-from gumbelscan.io.tracings import pair_tracings
+from gumbelscan.io.tables.per_image import read_references, read_spacings
+from gumbelscan.io.tracings.pairing import pair_tracings
 from tests.io import samples
 from tests.io.samples import SIZE, save, save_compressed, save_stack, save_video, scan
 
-TRIALS = 40
+TRIALS = int(os.environ.get("DAMAGE_TRIALS", 40))
 SMALL = scan(size=(12, 16))
 SCANS = {
     "a.png": lambda path: save(path, SMALL),
@@ -26,6 +29,12 @@ SCANS = {
     "a.gif": lambda path: save_stack(path, [SMALL, ~SMALL]),
     "a.tif": lambda path: save_stack(path, [SMALL, ~SMALL]),
     "lzw.tif": lambda path: save_stack(path, [SMALL, ~SMALL], compression="tiff_lzw"),
+    "deep.png": lambda path: path.write_bytes(imagecodecs.png_encode(np.dstack([SMALL * np.uint16(16)] * 3))) and path,
+    "imagej.tif": lambda path: (
+        tifffile.imwrite(path, np.stack([SMALL] * 2), imagej=True, resolution=(3, 4), metadata={"unit": "mm"}) or path
+    ),
+    "palette.tif": lambda path: save(path, samples.with_palette(SMALL, np.arange(256).repeat(3))),
+    "jpegls.dcm": lambda path: save_compressed(path, uid.JPEGLSLossless),
     "plain.dcm": lambda path: samples.save_dicom(
         path, samples.dicom(SMALL, SequenceOfUltrasoundRegions=[samples.region(1, 1, 9, 9)])
     ),
@@ -61,40 +70,82 @@ def damage(path):
         yield
 
 
+def refusals(path, read):
+    """The message for each damaged version that is refused. The whole file must be read, and some damage noticed."""
+    assert read()
+    messages = []
+    for _ in damage(path):
+        try:
+            read()
+        except InputError as error:
+            messages.append(str(error))
+    assert messages
+    return messages
+
+
 @pytest.mark.parametrize("name", SCANS)
 def test_damaged_scans(tmp_path, name):
     path = SCANS[name](tmp_path / name)
-    for _ in damage(path):
-        try:
-            count, frames = count_frames(path), list(read_frames(path))
-        except InputError as error:
-            assert str(error).startswith(f"{name}: ") and samples.PATIENT not in str(error)
-        else:
-            assert [frame.index for frame in frames] == list(range(count))
-            assert all(frame.pixels.dtype == np.uint8 and frame.pixels.ndim == 2 for frame in frames)
+
+    def read():
+        count, frames = count_frames(path), list(read_frames(path))
+        assert [frame.index for frame in frames] == list(range(count))
+        assert all(frame.pixels.dtype == np.uint8 and frame.pixels.ndim == 2 for frame in frames)
+        return frames
+
+    assert all(message.startswith(f"{name}: ") and samples.PATIENT not in message for message in refusals(path, read))
 
 
+@pytest.mark.parametrize("shape", ["region", "layers"])
 @pytest.mark.parametrize("name", samples.square_tracings())
-def test_damaged_tracings(tmp_path, name):
+def test_damaged_tracings(tmp_path, name, shape):
     (tmp_path / name).write_bytes(samples.square_tracings()[name])
-    for _ in damage(tmp_path / name):
-        for path, shape in ((tmp_path, "region"), (tmp_path / name, "layers")):
-            with suppress(InputError):
-                for tracing in pair_tracings(path, [("a.png", "a")]).matched.values():
-                    contours = tracing.load(SIZE, shape)
-                    assert len({each.name for each in contours}) == len(contours) > 0
-                    assert all(len(each.xy) > 1 and np.isfinite(each.xy).all() for each in contours)
+
+    def read():
+        pair_tracings(tmp_path, [("a.png", "a")])
+        for tracing in pair_tracings(tmp_path / name, [("a.png", "a")]).matched.values():
+            contours = tracing.load(SIZE, shape)
+            assert len({each.name for each in contours}) == len(contours) > 0
+            assert all(len(each.xy) > 1 and np.isfinite(each.xy).all() for each in contours)
+            return contours
+        return None
+
+    assert all(name in message for message in refusals(tmp_path / name, read))
 
 
-def test_damaged_tables(tmp_path):
+@pytest.mark.parametrize("reader", [read_spacings, read_references])
+def test_damaged_tables(tmp_path, reader):
     (tmp_path / "t.csv").write_text('image;frame;mm_per_pixel;note\na.png;1;0,125;"a; b"\nb.png;2;1,5;c\n')
-    for _ in damage(tmp_path / "t.csv"):
-        with suppress(InputError):
-            spacings = read_spacings(tmp_path / "t.csv").lookup([("a.png", "a")])
-            assert all(0 < spacing.x_mm < np.inf for spacing in spacings.values())
-        with suppress(InputError):
-            references = read_references(tmp_path / "t.csv").lookup([("a.png", "a")])
-            assert all(np.isfinite(list(values.values())).all() for values in references.values())
+
+    def read():
+        found = reader(tmp_path / "t.csv").lookup([("a.png", "a")]).values()
+        assert all(np.isfinite(list(each.values()) if isinstance(each, dict) else each[:2]).all() for each in found)
+        return found
+
+    assert all("t.csv" in message for message in refusals(tmp_path / "t.csv", read))
+
+
+@pytest.mark.parametrize("fault", [TypeError, AttributeError, ValueError, KeyError])
+@pytest.mark.parametrize(
+    ("name", "function"),
+    [
+        ("a.png", "PIL.Image.open"),
+        ("a.png", "gumbelscan.io.images.stills.upright"),
+        ("a.tif", "gumbelscan.io.images.tiff.TiffFile"),
+        ("a.tif", "gumbelscan.io.images.tiff.upright"),
+        ("plain.dcm", "gumbelscan.io.images.dicom.dcmread"),
+        ("plain.dcm", "gumbelscan.io.images.dicom._as_shown"),
+        ("a.avi", "av.open"),
+    ],
+)
+def test_a_fault_of_the_program_is_not_blamed_on_the_file(tmp_path, monkeypatch, name, function, fault):
+    def broken(*arguments, **options):
+        raise fault("got an unexpected keyword argument")
+
+    path = SCANS[name](tmp_path / name)
+    monkeypatch.setattr(function, broken)
+    with pytest.raises(fault):
+        list(read_frames(path))
 
 
 @given(st.integers(0, 10_000), st.sampled_from(["region", "layers"]))

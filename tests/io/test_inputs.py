@@ -4,10 +4,10 @@ import sys
 import numpy as np
 import pytest
 
-from gumbelscan.errors import InputError
-from gumbelscan.io.frames import count_frames
+from gumbelscan.core.errors import InputError
+from gumbelscan.io.images.frames import count_frames
 from gumbelscan.io.inputs import find_inputs
-from gumbelscan.io.tables import csv_bytes, read_own_csv
+from gumbelscan.io.tables.own import csv_bytes, read_own_csv
 from tests.io.samples import dicom, png, save, save_dicom, scan, square_mask
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs a file system that takes any name")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from medpy.metric import binary
 
-from gumbelscan.geometry import Contour, fill
+from gumbelscan.core.geometry import Contour, fill
 from gumbelscan.metrics.contours import pair_contours, score_contour
 
 SIZE = (90, 110)

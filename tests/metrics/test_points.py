@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from medpy.metric.binary import asd
 from scipy.spatial.distance import cdist
 
-from gumbelscan.errors import InputError, UsageError
-from gumbelscan.geometry import Contour, fill
+from gumbelscan.core.errors import InputError, UsageError
+from gumbelscan.core.geometry import Contour, fill
 from gumbelscan.metrics.pixels import pixel_chains
 from gumbelscan.metrics.points import STRENGTHS, Tolerance, TracedPixels, f_score, score_by_strength, score_points
 

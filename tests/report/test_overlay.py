@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from gumbelscan.geometry import Box, Contour
-from gumbelscan.points import Points
-from gumbelscan.report.overlay import COLOURS, add_tracing, overlay_png
-from gumbelscan.window import Window
+from gumbelscan.core.geometry import Box, Contour
+from gumbelscan.core.points import Points
+from gumbelscan.core.window import Window
+from gumbelscan.report.drawing.overlay import COLOURS, draw, overlay_png, read_overlay
 
 
 def rgb(png):
@@ -61,14 +61,12 @@ def test_lines_thicken_with_the_image():
     assert thickness((1080, 1920)) >= 3
 
 
-def test_adding_a_tracing_equals_drawing_afresh():
-    image = np.random.default_rng(0).integers(0, 256, (50, 70), dtype=np.uint8)
-    points, tracing = points_at([3, 9], [20, 21]), [line((0, 20), (69, 30))]
-    assert add_tracing(overlay_png(image, points=points), tracing) == overlay_png(image, points=points, tracing=tracing)
-
-
-def test_a_foreign_or_cut_picture_is_not_reused():
-    file = BytesIO()
-    Image.new("RGB", (8, 8)).save(file, "PNG")
-    assert add_tracing(file.getvalue(), []) is None
-    assert add_tracing(overlay_png(np.eye(64, dtype=np.uint8) * 255)[:-60], []) is None
+def test_only_a_whole_overlay_is_read_back(tmp_path):
+    image, path = np.random.default_rng(0).integers(0, 256, (50, 70), dtype=np.uint8), tmp_path / "a.png"
+    assert read_overlay(path) is None
+    path.write_bytes(overlay_png(image))
+    assert np.array_equal(read_overlay(path), draw(image))
+    path.write_bytes(overlay_png(image)[:-600])
+    assert read_overlay(path) is None
+    Image.fromarray(image).convert("P").save(path)
+    assert read_overlay(path) is None

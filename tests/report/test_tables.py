@@ -1,4 +1,4 @@
-from gumbelscan.report.tables import Table, as_csv, as_latex, as_markdown, as_terminal, number
+from gumbelscan.report.tables.text import Table, as_csv, as_latex, as_markdown, as_terminal, number
 
 TABLE = Table("Pigs", ["Name", "mm"], [["a|b_c *d* <i>", "1.5"], ["\\x{%}&\n", "12.0 ± 1.0"]], ["_note_ $1"])
 

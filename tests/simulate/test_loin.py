@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from gumbelscan.errors import UsageError
-from gumbelscan.geometry import fill
+from gumbelscan.core.errors import UsageError
+from gumbelscan.core.geometry import fill
 from gumbelscan.simulate.anatomy import grow
 from gumbelscan.simulate.loin import simulate_loin
 

@@ -1,0 +1,1 @@
+"""The settings, declared once, and their YAML files."""

@@ -1,0 +1,76 @@
+"""Settings from a config, options or keyword arguments, checked; and settings back to YAML."""
+
+import os
+import textwrap
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from gumbelscan import __version__
+from gumbelscan.config.settings import FIELDS, Settings, check_settings, plain
+from gumbelscan.config.yaml_text import read_yaml
+from gumbelscan.core.errors import UsageError
+from gumbelscan.core.window import Framing
+
+FORMAT_VERSION = 1
+"""Of the output folder, as recorded in its run.yaml."""
+
+_RECORD_KEYS = ("gumbelscan_version", "format_version", "model_sha256")
+
+
+def make_settings(config: str | os.PathLike[str] | None = None, **overrides: Any) -> Settings:
+    """The defaults, overridden by the config file, overridden by every keyword that is not None."""
+    values = _from_file(Path(config)) if config is not None else {}
+    values |= _checked(overrides, Path(), "")
+    return Settings(**values, given=frozenset(values))
+
+
+def defaults_yaml() -> str:
+    """A config that changes nothing, with each setting explained."""
+    blocks = []
+    for name, value in plain_settings(Settings(), every=True).items():
+        text = FIELDS[name].metadata["help"]
+        if name in Framing._fields:
+            text, value = f"{text} Unset, as the model learned it, or else {str(value).lower()}.", None
+        comment = textwrap.fill(text, 100, initial_indent="# ", subsequent_indent="# ")
+        blocks.append(f"{comment}\n{yaml.safe_dump({name: value})}")
+    return "\n".join(blocks)
+
+
+def record_yaml(settings: Settings, model_sha256: str | None) -> bytes:
+    """The content of run.yaml."""
+    record = dict(zip(_RECORD_KEYS, (__version__, FORMAT_VERSION, model_sha256), strict=True))
+    return yaml.safe_dump(
+        record | plain_settings(settings), sort_keys=False, allow_unicode=True, default_flow_style=None, width=1000
+    ).encode()
+
+
+def plain_settings(settings: Settings, every: bool = False) -> dict[str, Any]:
+    """As a config would hold them. Those that cannot change a result are left out, unless `every`."""
+
+    names = [name for name in FIELDS if every or FIELDS[name].metadata["shapes_results"]]
+    values = {name: plain(getattr(settings, name)) for name in names}
+    return values | {"measurements": {each.name: plain(each) for each in settings.measurements}}
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    given = read_yaml(path) or {}
+    if not isinstance(given, dict):
+        raise UsageError(f"{path}: a config is lines of `key: value`, as `gumbelscan defaults` prints them")
+    if given.get("format_version", str(FORMAT_VERSION)) != str(FORMAT_VERSION):
+        raise UsageError(
+            f"{path}: format_version is {given['format_version']}, and gumbelscan {__version__} reads "
+            f"{FORMAT_VERSION}. Upgrade gumbelscan."
+        )
+    return _checked({key: given[key] for key in given if key not in _RECORD_KEYS}, path.parent, f"{path}: ")
+
+
+def _checked(given: Mapping[str, Any], base: Path, where: str) -> dict[str, Any]:
+    """Relative paths start from `base`."""
+    values, problems = check_settings(given)
+    if problems:
+        raise UsageError("\n".join(where + problem for problem in problems))
+    paths = {key: base / os.path.expanduser(value) for key, value in values.items() if isinstance(value, Path)}  # noqa: PTH111
+    return values | {key: Path(os.path.abspath(path)) for key, path in paths.items()}  # noqa: PTH100

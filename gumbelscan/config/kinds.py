@@ -1,0 +1,142 @@
+"""The kinds of value that a setting can have, as click types: one validator for options, configs and keywords."""
+
+import math
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import click
+
+from gumbelscan.core.errors import UsageError, did_you_mean
+from gumbelscan.core.geometry import Box
+from gumbelscan.core.window import Apex
+from gumbelscan.measurements.definitions import Definition, Kind
+
+_MAX_COORDINATE = 1_000_000
+
+
+class Value(click.ParamType):
+    """`name` is how a value is written in --help."""
+
+    def numbers(self, value: Any) -> list[float]:
+        """From a number, a list of them, or text with commas. Empty if it is anything else."""
+        parts: Any = re.split(r"\s*,\s*|\s+", value.strip()) if isinstance(value, str) else value
+        try:
+            numbers = [float(part) for part in (parts if hasattr(parts, "__len__") else [parts])]
+        except (TypeError, ValueError):
+            return []
+        return numbers if all(abs(each) <= _MAX_COORDINATE for each in numbers) else []
+
+
+class Plain(Value):
+    """One of click's own types, given the value as text."""
+
+    def __init__(self, name: str, base: click.ParamType) -> None:
+        self.name, self.base = name, base
+
+    def convert(self, value: Any, param: Any = None, ctx: Any = None) -> Any:
+        if isinstance(value, list | dict) or value == "" or "\0" in str(value):
+            self.fail(f"`{value}` is not a single value.")
+        return self.base(os.fspath(value) if isinstance(value, os.PathLike) else str(value))
+
+
+class Number(Plain):
+    def __init__(self, name: str, low: float, high: float, base: click.ParamType = click.FLOAT) -> None:
+        super().__init__(name, base)
+        self.low, self.high = low, high
+
+    def convert(self, value: Any, param: Any = None, ctx: Any = None) -> Any:
+        if not self.low <= (number := super().convert(value)) <= self.high:
+            closest = self.low if math.isnan(number) else min(max(number, self.low), self.high)
+            self.fail(f"{number:g} is out of range. The nearest valid value is {closest:g}.")
+        return number
+
+
+class Word(Value):
+    """One of `words`, or for a subclass the `other` form."""
+
+    def __init__(self, words: Sequence[str], other: str = "") -> None:
+        self.words, self.forms = words, [*words, *filter(None, [other])]
+        self.name = "|".join(self.forms)
+
+    def convert(self, value: Any, param: Any = None, ctx: Any = None) -> Any:
+        if str(value).lower() not in self.words:
+            self.fail(f"`{value}` is not one of {', '.join(self.forms)}.{did_you_mean(str(value), self.words)}")
+        return value.lower()
+
+
+class WindowValue(Word):
+    def convert(self, value: Any, param: Any = None, ctx: Any = None) -> Any:
+        if len(numbers := self.numbers(value)) == 4:
+            if any(each % 1 for each in numbers) or min(numbers[:2]) < 0 or min(numbers[2:]) < 1:
+                self.fail(f"`{value}`: X and Y are whole pixels from 0, and W and H from 1.")
+            return Box(*map(int, numbers))
+        vertices = [tuple(self.numbers(each)) for each in value] if isinstance(value, list | tuple) else []
+        return tuple(vertices) if len(vertices) >= 3 and set(map(len, vertices)) == {2} else super().convert(value)
+
+
+class ApexValue(Word):
+    def convert(self, value: Any, param: Any = None, ctx: Any = None) -> Any:
+        return Apex(*numbers) if len(numbers := self.numbers(value)) == 2 else super().convert(value)
+
+
+class SpacingValue(Value):
+    name = "MM|X,Y|FILE.csv"
+
+    def convert(self, value: Any, param: Any = None, ctx: Any = None) -> Any:
+        numbers = self.numbers(value)
+        if not numbers and isinstance(value, str | os.PathLike) and Path(value).suffix[1:].isalpha():
+            return path("FILE")(value)
+        if isinstance(value, str) and re.fullmatch(r"\d+,\d+", value):
+            self.fail(f"`{value}` is ambiguous. Write decimals with a point: 0.25, or 0.25,0.3 for two axes.")
+        if len(numbers) not in (1, 2):
+            self.fail(f"`{value}` is not a number of millimetres per pixel, two of them, or a .csv file.")
+        return MM_PER_PIXEL(numbers[0]), MM_PER_PIXEL(numbers[-1])
+
+
+class TwoNames(Value):
+    def convert(self, value: Any, param: Any = None, ctx: Any = None) -> Any:
+        if not isinstance(value, list | tuple) or len(value) != 2:
+            self.fail(f"`{value}` is not two names, as in [skin, loin].")
+        return tuple(map(NAME, value))
+
+
+class Definitions(Value):
+    def convert(self, value: Any, param: Any = None, ctx: Any = None) -> Any:
+        if not isinstance(value, Mapping) or not all(isinstance(each, Mapping) for each in value.values()):
+            self.fail("write a line for each, such as `loin_area: {kind: area, of: loin}`.")
+        definitions, problems = [], []
+        for name, given in value.items():
+            values, own = check({"kind": "", **given}, _DEFINITION, "key")
+            try:
+                definitions += [] if own else [Definition(str(name), **values)]
+            except UsageError as error:
+                own.append(str(error))
+            problems += [f"{name}: {problem}" for problem in own]
+        return self.fail("\n".join(problems)) if problems else tuple(definitions)
+
+
+def path(name: str) -> Value:
+    return Plain(name, click.Path(readable=False, path_type=Path))
+
+
+def check(given: Mapping[Any, Any], kinds: Mapping[str, Value], noun: str) -> tuple[dict[str, Any], list[str]]:
+    """The values that are not None, as their own types, and all that is wrong with the others."""
+    values, problems = {}, []
+    for key, value in given.items():
+        if key not in kinds:
+            problems.append(f"unknown {noun} `{key}`.{did_you_mean(str(key), kinds)}")
+        elif value is not None:
+            try:
+                values[key] = kinds[key](value)
+            except click.BadParameter as error:
+                problems += [f"{key}: {line}" for line in error.message.splitlines()]
+    return values, problems
+
+
+NAME = Plain("NAME", click.STRING)
+FLAG = Plain("", click.BOOL)
+MM_PER_PIXEL = Number("MM", 1e-5, 100)
+_DEFINITION = {"kind": Word(get_args(Kind)), "of": NAME, "between": TwoNames(), "at": Number("0..1", 0, 1)}

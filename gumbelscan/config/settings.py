@@ -1,0 +1,107 @@
+"""Every setting of a run, declared once. Configs, options, `gumbelscan defaults` and the docs all come from here."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Literal
+
+import click
+
+from gumbelscan.config import kinds
+from gumbelscan.config.kinds import FLAG, Number, Word
+from gumbelscan.core.geometry import Box
+from gumbelscan.core.points import DEFAULT_MIN_STRENGTH
+from gumbelscan.core.window import Apex, Framing, Polygon
+from gumbelscan.measurements.definitions import Definition
+
+
+def _setting(default: Any, text: str, kind: kinds.Value, *, shapes_results: bool = True) -> Any:
+    return field(default=default, metadata={"help": text, "kind": kind, "shapes_results": shapes_results})
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Checked settings. Make them with `make_settings`, which does the checking."""
+
+    input: Path | None = _setting(None, "The folder of scans, subfolders included, or one file.", kinds.path("PATH"))
+    output: Path | None = _setting(None, "The folder for the results.", kinds.path("OUT"), shapes_results=False)
+    method: Literal["gumbel", "paper", "intensity", "gradient"] = _setting(
+        "gumbel",
+        "gumbel links echoes into curves and keeps the convincing ones; paper is the method as published; "
+        "intensity and gradient are its baselines.",
+        Word(["gumbel", "paper", "intensity", "gradient"]),
+    )
+    min_strength: float = _setting(
+        DEFAULT_MIN_STRENGTH,
+        "For gumbel: drop points weaker than this. Lower it to find fainter boundaries, raise it for fewer false ones.",
+        Number("0..1", 0, 1),
+    )
+    top_percent: float | None = _setting(
+        None,
+        "For intensity and gradient: keep this percentage of the window's pixels (the paper uses 13). "
+        "Unset, they keep as many as the paper's method finds.",
+        Number("PERCENT", 0.001, 100),
+    )
+    window: Literal["auto", "full"] | Box | Polygon = _setting(
+        "auto",
+        "The scanned area: auto finds it, full is the whole image, X,Y,W,H is a rectangle in pixels. "
+        "A config may also give a polygon, as a list of [x, y].",
+        kinds.WindowValue(["auto", "full"], "X,Y,W,H"),
+    )
+    apex: Literal["auto", "none"] | Apex = _setting(
+        "auto",
+        "Where the rays of a convex probe meet, in pixels: auto takes it from a fan that was found, none fits columns.",
+        kinds.ApexValue(["auto", "none"], "X,Y"),
+    )
+    flip_vertical: bool = _setting(False, "The scans are stored upside down, with the probe at the bottom.", FLAG)
+    flip_horizontal: bool = _setting(False, "The scans are stored mirrored, with left and right swapped.", FLAG)
+    spacing: tuple[float, float] | Path | None = _setting(
+        None,
+        "Millimetres per pixel: one number, X,Y where the axes differ, or a CSV with a row per image. "
+        "Unset, a file's own calibration is used, or else pixels.",
+        kinds.SpacingValue(),
+    )
+    model: Path | None = _setting(
+        None, "A model from `gumbelscan learn`, to add contours and measurements.", kinds.path("FILE")
+    )
+    measurements: tuple[Definition, ...] = _setting(
+        (),
+        "Named measurements of the contours. Unset, every thickness, area, perimeter, depth and width is taken.",
+        kinds.Definitions(),
+    )
+    overlays: bool = _setting(True, "Draw each scan with what was found in it.", FLAG)
+    jobs: int | None = _setting(
+        None, "Worker processes. Unset, one for each core.", Number("N", 1, 1024, click.INT), shapes_results=False
+    )
+    scheduler: str | None = _setting(
+        None,
+        "A Dask scheduler whose workers do the work, in place of this machine.",
+        kinds.Plain("ADDRESS", click.STRING),
+        shapes_results=False,
+    )
+    timeout: float = _setting(
+        60.0, "Seconds after which a frame counts as hung.", Number("SECONDS", 1, 86_400), shapes_results=False
+    )
+    given: frozenset[str] = field(default=frozenset(), compare=False)
+    """Which settings a config, an option or a keyword named."""
+
+    @property
+    def framing(self) -> Framing:
+        return Framing(self.window, self.apex, self.flip_vertical, self.flip_horizontal)
+
+
+FIELDS = {each.name: each for each in fields(Settings) if each.metadata}
+
+
+def check_settings(given: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The settings that were given, as their own types, and all that is wrong with them."""
+    return kinds.check(given, {name: each.metadata["kind"] for name, each in FIELDS.items()}, "setting")
+
+
+def plain(value: Any) -> Any:
+    """A setting's value as a config would hold it."""
+    if isinstance(value, Definition):
+        return {key: plain(item) for key, item in asdict(value).items() if key != "name" and item is not None}
+    if isinstance(value, tuple):
+        return [plain(item) for item in value]
+    return str(value) if isinstance(value, Path) else value

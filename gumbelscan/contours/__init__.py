@@ -1,1 +1,0 @@
-"""From tracings to a model, and from a model to contours and measurements."""

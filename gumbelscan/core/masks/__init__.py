@@ -1,0 +1,1 @@
+"""From masks to contours. The way back is `geometry.fill`."""

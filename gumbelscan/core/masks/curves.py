@@ -1,0 +1,93 @@
+"""Contours from a binary mask: filled regions, thin outlines or bands."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from gumbelscan.core.errors import Refusal
+from gumbelscan.core.geometry import Shape, signed_area
+from gumbelscan.core.masks.edges import boundary
+from gumbelscan.core.masks.outlines import enclosed_curves
+from gumbelscan.core.masks.pieces import Piece, pieces_of
+
+_SPECK_AREA_SHARE = 0.02
+_SPECK_LENGTH_SHARE = 0.15
+_PEN_WIDTH_PX = 6.5
+_LINE_WIDTH_PX = 3.5
+
+Curve = NDArray[np.float64]
+
+
+def mask_curves(mask: NDArray[np.bool_], shape: Shape) -> list[Curve]:
+    """Closed curves for `region`, open ones for `layers`. Specks give none."""
+    pieces = pieces_of(np.ascontiguousarray(mask).view(np.uint8))
+    if not pieces:
+        return []
+    return _regions(pieces, mask.shape) if shape == "region" else _layers(pieces)
+
+
+def _regions(pieces: list[Piece], size: tuple[int, ...]) -> list[Curve]:
+    strokes = np.zeros(size, bool)
+    widths = []
+    for piece in pieces:
+        width_px, is_loop = _stroke_width_px(piece)
+        widths.append(width_px)
+        if width_px <= _PEN_WIDTH_PX or is_loop:
+            strokes[piece.box.slices] |= piece.mask
+    curves, unused = enclosed_curves(strokes)
+    largest = max([abs(signed_area(curve)) for curve in curves] + [piece.area_px2 for piece in pieces])
+    longest = max(max(piece.mask.shape) for piece in pieces)
+    for piece, width_px in zip(pieces, widths, strict=True):
+        if (strokes[piece.box.slices] & piece.mask & ~unused[piece.box.slices]).any():
+            continue
+        length_px = max(piece.mask.shape)
+        if width_px <= _LINE_WIDTH_PX and length_px > max(15 * width_px, 20, longest / 2):
+            raise Refusal("has a line that does not close; close it, or read it as a layer with --shape layers")
+        if piece.area_px2 >= _SPECK_AREA_SHARE * largest:
+            curves.append(boundary(piece.mask) + np.array(piece.box[:2]))
+    return [curve for curve in curves if abs(signed_area(curve)) >= _SPECK_AREA_SHARE * largest]
+
+
+def _stroke_width_px(piece: Piece) -> tuple[float, bool]:
+    """The piece's width if it were a stroke of a pen, and whether it is a loop that is much wider than the stroke."""
+    borders = cv2.findContours(piece.mask.view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+    length_px = sum(cv2.arcLength(border, True) for border in borders) / 2 + 2
+    width_px, extent_px = piece.area_px2 / length_px, max(piece.mask.shape)
+    is_ring = max(map(cv2.contourArea, borders)) > 3 * piece.area_px2
+    return width_px, is_ring or (length_px > 1.8 * extent_px and 12 * width_px < extent_px)
+
+
+def _layers(pieces: list[Piece]) -> list[Curve]:
+    """Centre lines across the image, or down it if that is how the bands run."""
+    down = sum(piece.box.height for piece in pieces) > 1.5 * sum(piece.box.width for piece in pieces)
+    lines = _joined([_centre_line(piece, down) for piece in pieces])
+    shortest = max(_SPECK_LENGTH_SHARE * max(map(len, lines)), 2)
+    return [line[:, ::-1] if down else line for line in lines if len(line) >= shortest]
+
+
+def _centre_line(piece: Piece, down: bool) -> tuple[Curve, float]:
+    """The mean depth of each column of a band as (along, depth), and the band's thickness."""
+    band, origin = (piece.mask.T, piece.box[1::-1]) if down else (piece.mask, piece.box[:2])
+    thickness = band.sum(axis=0)
+    span = len(band) - band.argmax(axis=0) - band[::-1].argmax(axis=0)
+    if band.shape[1] > 20 and np.mean(span > 2 * thickness) > 0.75:
+        raise Refusal("has a closed outline or bands that touch; part the bands, or use --shape region")
+    depth = np.einsum("r,rc->c", np.arange(len(band), dtype=np.float64), band) / thickness
+    return np.column_stack([np.arange(len(depth)), depth]) + origin, float(np.median(thickness))
+
+
+def _joined(parts: list[tuple[Curve, float]]) -> list[Curve]:
+    """One line for a band that the pen left in pieces: each starts about where another ends."""
+    longest_gap = 0.05 * (max(line[-1, 0] for line, _ in parts) - min(line[0, 0] for line, _ in parts)) + 2
+    chains: list[list[Curve]] = []
+    ends = np.zeros((len(parts), 3))
+    for line, thickness in sorted(parts, key=lambda part: part[0][0, 0]):
+        gap, step = (line[0] - ends[: len(chains), :2]).T
+        miss = np.where((gap > 0) & (gap <= longest_gap), abs(step) - gap / 2, np.inf)
+        chain = int(miss.argmin()) if chains else 0
+        if not chains or miss[chain] > min(thickness, ends[chain, 2]) + 1:
+            chain = len(chains)
+            chains.append([])
+        chains[chain].append(line)
+        ends[chain] = *line[-1], thickness
+    return [np.vstack(chain) for chain in chains]

@@ -1,0 +1,55 @@
+"""The scanned area of an image."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gumbelscan.core.geometry import Box, fill
+
+
+class Apex(NamedTuple):
+    """Where the A-mode scans of a convex or sector probe meet. It usually lies above the image."""
+
+    x: float
+    y: float
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """A polygon of a few dozen (x, y) vertices at most, inside the image. Without an apex, scans are columns."""
+
+    kind: Literal["rectangle", "trapezoid", "fan", "polygon"]
+    outline: NDArray[np.float64]
+    apex: Apex | None = None
+
+    @classmethod
+    def of_box(cls, box: Box) -> "Window":
+        corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * [box.width, box.height] + [box.x, box.y]
+        return cls("rectangle", corners - 0.5)
+
+    @cached_property
+    def box(self) -> Box:
+        """The smallest box that holds every pixel of the window."""
+        x, y = np.ceil(self.outline.min(axis=0)).astype(int).tolist()
+        right, bottom = np.ceil(self.outline.max(axis=0)).astype(int).tolist()
+        return Box(x, y, right - x, bottom - y)
+
+    @cached_property
+    def mask(self) -> NDArray[np.bool_]:
+        """Which pixels of `box` are inside, as (box.height, box.width)."""
+        return fill(self.outline - [self.box.x, self.box.y], (self.box.height, self.box.width))
+
+
+Polygon = tuple[tuple[float, float], ...]
+
+
+class Framing(NamedTuple):
+    """The settings that say where the scan lies in a frame, and which way up."""
+
+    window: Literal["auto", "full"] | Box | Polygon = "auto"
+    apex: Literal["auto", "none"] | Apex = "auto"
+    flip_vertical: bool = False
+    flip_horizontal: bool = False

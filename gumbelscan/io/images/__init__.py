@@ -1,0 +1,1 @@
+"""Scan files as frames of grey levels: `frames` chooses among a module per format."""

@@ -1,0 +1,125 @@
+"""TIFF files and stacks, through tifffile. imageio's plugin for it would walk the whole file to reach each page."""
+
+import logging
+import struct
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from tifffile import PHOTOMETRIC, TiffFile, TiffFileError, TiffPage
+
+from gumbelscan.core.errors import Refusal
+from gumbelscan.core.frame import Frame
+from gumbelscan.core.geometry import Grey, Spacing
+from gumbelscan.io.files import check_frame_count, check_size, decoding, open_file, per_file_version, typed
+from gumbelscan.io.images.grey import to_grey
+from gumbelscan.io.images.stills import upright
+
+# Not inches: ImageJ takes those from a printer resolution, which says nothing about tissue.
+_UNITS_MM = {"mm": 1.0, "cm": 10.0, "micron": 0.001, "um": 0.001, "\\u00B5m": 0.001}
+_UNITS_S = {"sec": 1.0, "s": 1.0, "ms": 0.001, "msec": 0.001, "min": 60.0}
+_COLOUR = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, PHOTOMETRIC.SEPARATED)
+# tifffile takes a tag's type on trust, so a damaged one fails wherever it is first used. The codecs raise RuntimeError.
+_BAD_DATA = (TiffFileError, ValueError, TypeError, LookupError, ArithmeticError, OSError, RuntimeError, struct.error)
+
+logging.getLogger("tifffile").addHandler(logging.NullHandler())
+
+
+def count(path: Path) -> int:
+    return len(_index(path))
+
+
+def frames(path: Path, start: int, stop: int) -> Generator[Frame]:
+    offsets = _index(path)
+    with _opened(path) as tiff:
+        notes = tiff.imagej_metadata or {}
+        spacing = _spacing(tiff.pages.first, notes)
+        interval_s = typed(notes.get("finterval", 0), float) * _UNITS_S.get(notes.get("tunit", "sec"), 0)
+        for index in range(start, min(stop, len(offsets))):
+            channels = [_as_shown(_page_at(tiff, offset)) for offset in offsets[index]]
+            if len({channel.shape for channel in channels}) > 1:
+                raise Refusal("has channels of different sizes")
+            pixels = reduce(np.maximum, channels)
+            yield Frame(pixels, index, index * interval_s if interval_s and len(offsets) > 1 else None, spacing=spacing)
+
+
+def stored_page(path: Path, index: int) -> tuple[NDArray, NDArray[np.uint8] | None]:
+    """The values of a frame as they are stored, and its palette as (entries, RGB) if it has one."""
+    with _opened(path) as tiff:
+        return _stored(_page_at(tiff, _index(path)[index][0]))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    with open_file(path) as file, decoding("tifffile", *_BAD_DATA), TiffFile(file) as tiff:
+        yield tiff
+
+
+@per_file_version
+def _index(path: Path) -> list[list[int]]:
+    """Where the pages of each frame start. Thumbnails are no frames, and ImageJ stores each channel as a page."""
+    with _opened(path) as tiff:
+        offsets = []
+        for number in range(check_frame_count(len(tiff.pages))):
+            page = tiff.pages.get(number, cache=False, aspage=True)
+            check_size(*typed([page.imagelength, page.imagewidth], tuple[int, int]))
+            if not (number and (page.is_reduced or page.is_mask)):
+                offsets.append(page.offset)
+        # tifffile ends the list of pages where it cannot follow it, and only logs that.
+        tiff.filehandle.seek(tiff.pages.next_page_offset)
+        if tiff.filehandle.read(tiff.tiff.offsetsize) != bytes(tiff.tiff.offsetsize):
+            raise Refusal("is cut short, or its list of pages is damaged")
+        notes = tiff.imagej_metadata or {}
+    images, channels = typed([notes.get("images", 0), notes.get("channels", 1)], tuple[int, int])
+    if images > len(offsets):
+        raise Refusal(f"lists only {len(offsets)} of its {images} pages: it is cut short, or a stack over 4 GB")
+    return [offsets[first : first + max(channels, 1)] for first in range(0, len(offsets), max(channels, 1))]
+
+
+def _page_at(tiff: TiffFile, offset: int) -> TiffPage:
+    tiff.filehandle.seek(offset)
+    return TiffPage(tiff, 0)
+
+
+def _stored(page: Any) -> tuple[NDArray, NDArray[np.uint8] | None]:
+    if (
+        page.dtype is None
+        or page.dtype.kind not in "buif"
+        or page.imagedepth != 1
+        or page.samplesperpixel not in range(9)
+    ):
+        raise Refusal("has a kind of pixel that cannot be read")
+    extents = typed([page.dataoffsets, page.databytecounts], tuple[list[int], list[int]])
+    if max(map(sum, zip(*extents, strict=False)), default=np.inf) > page.parent.filehandle.size:
+        raise Refusal("is cut short")
+    planes = page.asarray(squeeze=False, maxworkers=1)[:, 0]
+    samples = np.moveaxis(planes, 0, -1).reshape(*planes.shape[1:3], -1)
+    if page.photometric == PHOTOMETRIC.SEPARATED and samples.shape[2] > 3 and samples.dtype.kind == "u":
+        samples = (~samples[..., :3] * (~samples[..., 3:4] / np.iinfo(samples.dtype).max)).round().astype(samples.dtype)
+    values = samples if page.photometric in _COLOUR else samples[..., 0]
+    palette = None
+    if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None and values.dtype.kind == "u":
+        palette = np.transpose(page.colormap >> (8 if np.max(page.colormap) > 255 else 0)).astype(np.uint8)
+    return upright(values, page.tags.valueof("Orientation")), palette
+
+
+def _as_shown(page: Any) -> Grey:
+    values, palette = _stored(page)
+    if palette is not None:
+        return to_grey(palette.reshape(1, len(palette), -1))[0].take(values, mode="clip")
+    if page.bitspersample in (2, 4):
+        values = values * (255 // (2**page.bitspersample - 1))
+    return ~to_grey(values) if page.photometric == PHOTOMETRIC.MINISWHITE else to_grey(values)
+
+
+def _spacing(page: Any, notes: dict[str, Any]) -> Spacing | None:
+    """The scale that ImageJ's Set Scale stores, as pixels per unit."""
+    unit_mm = _UNITS_MM.get(notes.get("unit", ""))
+    if not unit_mm or "XResolution" not in page.tags:
+        return None
+    across, down = page.resolution
+    return Spacing(unit_mm / across, unit_mm / down, "imagej") if across > 0 and down > 0 else None

@@ -1,0 +1,162 @@
+"""The model file's manifest, and the name, shape and range of each of its arrays.
+
+These names are the format. They are spelt out here, so that the learner's classes are free to change.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta, Struct
+from numpy.typing import NDArray
+
+from gumbelscan.config.settings import check_settings, plain
+from gumbelscan.core.errors import Damage, Refusal
+from gumbelscan.core.window import Framing
+from gumbelscan.learning.ensemble import Ensemble
+from gumbelscan.learning.features.counts import FeatureCounts, feature_counts
+from gumbelscan.learning.features.planes import PLANES, REQUIRED_PLANES
+from gumbelscan.learning.features.shapes import MODES, ShapePrior
+from gumbelscan.learning.features.strips import NODES
+from gumbelscan.learning.grading import Limits
+from gumbelscan.learning.model import MAX_NAME_LENGTH, MAX_STRUCTURES, Model, Structure, Validation
+from gumbelscan.learning.novelty import Novelty
+from gumbelscan.learning.search.candidates import Finder
+from gumbelscan.learning.search.layers import LayerPrior
+from gumbelscan.learning.search.regions import RegionPrior
+
+_MAX_MEMBERS = 8
+_MAX_WIDTH = 256
+
+Arrays = Mapping[str, NDArray[Any]]
+Finite = Annotated[float, Meta(ge=-1e9, le=1e9)]
+
+
+class StructureEntry(Struct):
+    name: Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"^[^\ud800-\udfff]*$")]
+    kind: Literal["layer", "region"]
+    least_support: Finite
+    least_score: Finite
+    size_range_units: tuple[Finite, Finite]
+    tracings: int
+    distance_px: Finite
+    median_distance_px: Finite
+    worst_distance_px: Finite
+    dice: Finite | None
+
+
+class Manifest(Struct):
+    structures: Annotated[list[StructureEntry], Meta(min_length=1, max_length=MAX_STRUCTURES)]
+    planes: tuple[str, ...]
+    transposed: bool
+    novelty_limit: Finite
+    seed: int
+    settings: dict[str, Any] | None = None
+
+
+def to_parts(model: Model) -> tuple[Manifest, Arrays]:
+    arrays = {"novelty/mean": model.novelty.mean, "novelty/whitening": model.novelty.whitening}
+    for number, ensemble in enumerate(model.rounds, 1):
+        arrays.update(_layers(f"maps{number}", ensemble))
+    entries = []
+    for number, structure in enumerate(model.structures, 1):
+        finder, prior, limits, error = (
+            structure.finder,
+            structure.finder.pose_prior,
+            structure.limits,
+            structure.validation,
+        )
+        own = {"shape_mean": finder.shape.mean, "shape_modes": finder.shape.modes}
+        own |= {"pose_mean": prior.mean, "pose_spread": prior.spread}
+        own.update([*_layers("wide", finder.wide), *_layers("narrow", finder.narrow)])
+        if isinstance(prior, RegionPrior):
+            own.update(_layers("appearance", prior.appearance))
+        else:
+            own |= {"margins": prior.margins, "margin_spreads": prior.margin_spreads}
+        arrays |= {f"structure{number}/{name}": array for name, array in own.items()}
+        sizes = limits.least_size_units, limits.most_size_units
+        errors = error.tracings, error.distance_px, error.median_distance_px, error.worst_distance_px, error.dice
+        entries.append(
+            StructureEntry(
+                structure.name, "region" if finder.closed else "layer", limits.support, limits.score, sizes, *errors
+            )
+        )
+    settings = model.framing and {name: plain(value) for name, value in model.framing._asdict().items()}
+    return Manifest(entries, model.planes, model.transposed, model.novelty.limit, model.seed, settings), arrays
+
+
+def from_parts(manifest: Manifest, arrays: Arrays) -> Model:
+    """Raises a Refusal unless every part has the size and range that the search relies on."""
+    entries, planes = manifest.structures, manifest.planes
+    if unknown := [name for name in planes if name not in PLANES]:
+        raise Refusal(f"reads evidence that this gumbelscan lacks ({unknown[0][:40]!r}); upgrade gumbelscan")
+    if len({entry.name for entry in entries}) < len(entries) or len(set(planes) | set(REQUIRED_PLANES)) != len(planes):
+        raise Damage("its structures or planes are not distinct")
+    settings, problems = check_settings({k: v for k, v in (manifest.settings or {}).items() if k in Framing._fields})
+    if problems:
+        raise Damage(problems[0])
+    counts, maps = feature_counts(planes, len(entries)), 2 * len(entries)
+    mean = _array(arrays, "novelty/mean", (counts.traits,))
+    return Model(
+        tuple(_structure(entry, arrays, f"structure{number}", counts) for number, entry in enumerate(entries, 1)),
+        manifest.transposed,
+        (_ensemble(arrays, "maps1", counts.maps[0], maps), _ensemble(arrays, "maps2", counts.maps[1], maps)),
+        Novelty(mean, _array(arrays, "novelty/whitening", (counts.traits, counts.traits)), manifest.novelty_limit),
+        manifest.seed,
+        planes,
+        Framing(**settings) if settings else None,
+    )
+
+
+def _structure(entry: StructureEntry, arrays: Arrays, at: str, counts: FeatureCounts) -> Structure:
+    terms = (2,) if entry.kind == "layer" else (5,)
+    # The last two terms of a region's pose are the logarithms of its elongation.
+    reach = np.array([20, 20, 20, 4, 4])[: terms[0]]
+    pose = _array(arrays, f"{at}/pose_mean", terms, -reach, reach), _array(arrays, f"{at}/pose_spread", terms, 0.01, 20)
+    prior: LayerPrior | RegionPrior
+    if entry.kind == "layer":
+        prior = LayerPrior(
+            *pose, *(_array(arrays, f"{at}/{name}", (2,), 0, 1) for name in ("margins", "margin_spreads"))
+        )
+    else:
+        prior = RegionPrior(*pose, _ensemble(arrays, f"{at}/appearance", counts.pose, 1))
+    shape = ShapePrior(
+        _array(arrays, f"{at}/shape_mean", (NODES, 2), -100, 100),
+        _array(arrays, f"{at}/shape_modes", (MODES, NODES, 2), -100, 100),
+    )
+    wide, narrow = (_ensemble(arrays, f"{at}/{name}", counts.strip, 1) for name in ("wide", "narrow"))
+    return Structure(
+        entry.name,
+        Finder(wide, narrow, shape, prior),
+        Limits(entry.least_support, entry.least_score, *entry.size_range_units),
+        Validation(entry.tracings, entry.distance_px, entry.median_distance_px, entry.worst_distance_px, entry.dice),
+    )
+
+
+def _layers(at: str, ensemble: Ensemble) -> Iterator[tuple[str, NDArray[Any]]]:
+    for depth, (weights, biases) in enumerate(zip(ensemble.weights, ensemble.biases, strict=True), 1):
+        yield from ((f"{at}/weights{depth}", weights), (f"{at}/biases{depth}", biases))
+
+
+def _ensemble(arrays: Arrays, at: str, inputs: int, outputs: int) -> Ensemble:
+    """Two hidden layers, whose biases give the number of members and the widths."""
+    first, second = ((1, 1, *np.shape(arrays.get(f"{at}/biases{depth}", 0)))[-2:] for depth in (1, 2))
+    members, widths = (
+        min(first[0], _MAX_MEMBERS),
+        [inputs, min(first[1], _MAX_WIDTH), min(second[1], _MAX_WIDTH), outputs],
+    )
+    return Ensemble(
+        tuple(_array(arrays, f"{at}/weights{k}", (members, widths[k], widths[k - 1]), dtype="f4") for k in (1, 2, 3)),
+        tuple(_array(arrays, f"{at}/biases{k}", (members, widths[k]), dtype="f4") for k in (1, 2, 3)),
+    )
+
+
+def _array(
+    arrays: Arrays, name: str, shape: tuple[int, ...], low: Any = -1e4, high: Any = 1e4, dtype: str = "f8"
+) -> Any:
+    array = arrays.get(name)
+    if array is None or array.shape != shape or array.dtype.kind != "f" or not array.size:
+        raise Damage(f"{name} is not an array of numbers of the size {shape}")
+    if not ((array >= low) & (array <= high)).all():
+        raise Damage(f"{name} holds a number out of range")
+    return array.astype(dtype, order="C")

@@ -1,0 +1,1 @@
+"""Tables that gumbelscan writes, and those that users supply."""

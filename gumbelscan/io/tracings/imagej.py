@@ -1,0 +1,131 @@
+"""ImageJ ROI files. Areas count from pixel corners there, and lines and points from pixel centres."""
+
+import re
+import struct
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+from numpy.typing import NDArray
+from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
+
+from gumbelscan.core.errors import Refusal
+from gumbelscan.core.geometry import Contour
+from gumbelscan.io.files import BAD_ZIP, MEGABYTE, decoding, open_file, zip_bytes
+from gumbelscan.io.tracings.marks import MAX_TRACING_BYTES, Line, NoTracing, Sheet
+from gumbelscan.io.tracings.shapes import ellipse, from_corners, outer_rings, rectangle, vertices
+
+_AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
+_LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)
+_CAPTIONS = (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.ARROW, ROI_SUBTYPE.IMAGE)
+_BAD_ROI = (ValueError, TypeError, IndexError, RuntimeError, struct.error)
+_AUTOMATIC_NAME = re.compile(r"(?:(\d{4,})-)?\d{4,}-\d{4,}(?:-\d{1,3})?")
+
+
+def roi_zip_bytes(contours: Iterable[Contour]) -> bytes:
+    """A set for ImageJ's ROI Manager. The same contours always give the same bytes."""
+    members: dict[str, bytes] = {}
+    for contour in contours:
+        roi = ImagejRoi.frompoints(contour.xy + (0.5 if contour.closed else 0.0), name=contour.name)
+        roi.roitype = ROI_TYPE.POLYGON if contour.closed else ROI_TYPE.POLYLINE
+        roi.options = ROI_OPTIONS.SUB_PIXEL_RESOLUTION
+        member = re.sub(r'^[.\s]|[<>:"/\\|?*\x00-\x1f]', "_", contour.name) or "_"
+        while f"{member}.roi".casefold() in map(str.casefold, members):
+            member += "_"
+        members[f"{member}.roi"] = roi.tobytes()
+    return zip_bytes(members)
+
+
+def read_roi(path: Path) -> list[Sheet]:
+    """ImageJ names a ROI after the file that it is saved to, so such a name is dropped."""
+    with open_file(path, MAX_TRACING_BYTES) as file:
+        roi = _decoded(file.read())
+    name = _unless_automatic(roi.name.removesuffix(".roi"))
+    return [Sheet(_lines(roi, "" if name == path.stem else name), frame=_frame(roi, roi.name))]
+
+
+def read_roi_set(path: Path) -> list[Sheet]:
+    """A sheet per ROI."""
+    sheets = []
+    with open_file(path) as file, decoding("zipfile", *BAD_ZIP), zipfile.ZipFile(file) as archive:
+        members = [
+            member
+            for member in archive.infolist()
+            if member.filename.lower().endswith(".roi") and not PurePosixPath(member.filename).name.startswith("._")
+        ]
+        if not members and archive.infolist():
+            raise NoTracing("holds no ImageJ ROI; unpack it if it holds other tracings")
+        if sum(member.file_size for member in members) > MAX_TRACING_BYTES:
+            raise Refusal(f"unpacks to more than the limit of {MAX_TRACING_BYTES // MEGABYTE} MB")
+        for member in members:
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) or member.flag_bits & 1:
+                raise Refusal("is encrypted, or packed in a way that ImageJ does not use")
+            with archive.open(member) as packed:
+                roi = _decoded(packed.read(member.file_size))
+            name = roi.name or PurePosixPath(member.filename).stem
+            sheets.append(Sheet(_lines(roi, _unless_automatic(name)), frame=_frame(roi, name)))
+    return sheets
+
+
+@decoding("roifile", *_BAD_ROI)
+def _decoded(data: bytes) -> ImagejRoi:
+    if not data.startswith(b"Iout"):
+        raise Refusal("is not an ImageJ ROI")
+    return ImagejRoi.frombytes(data)
+
+
+def _unless_automatic(name: str) -> str:
+    return "" if _AUTOMATIC_NAME.fullmatch(name) else name
+
+
+def _frame(roi: ImagejRoi, name: str) -> int | None:
+    """The position in a stack. Older sets have it only as the first of three numbers in the name."""
+    automatic = _AUTOMATIC_NAME.fullmatch(name)
+    named = int(automatic[1] or 0) if automatic else 0
+    return max(roi.t_position, roi.z_position, 0) or max(roi.position, 0) or named or None
+
+
+@decoding("roifile", *_BAD_ROI)
+def _lines(roi: ImagejRoi, name: str) -> tuple[Line, ...]:
+    if roi.subtype in _CAPTIONS:
+        return ()
+    if roi.composite:
+        rings = [from_corners(ring) for ring in roi.coordinates(multi=True)]
+        return tuple(Line(name, ring, True) for ring in outer_rings(rings))
+    if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
+        return (Line(name, _boxed(roi), True),)
+    if roi.roitype == ROI_TYPE.POINT:
+        return (Line(name, vertices(roi.coordinates()), None),)
+    if roi.roitype not in _AREAS + _LINES:
+        raise Refusal("holds a kind of ROI that is neither an area nor a line")
+    closed = roi.roitype in _AREAS
+    xy = from_corners(roi.coordinates()) if closed else vertices(roi.coordinates())
+    return (Line(name, _spline(xy, closed) if roi.options & ROI_OPTIONS.SPLINE_FIT else xy, closed),)
+
+
+def _boxed(roi: ImagejRoi) -> NDArray[np.float64]:
+    """An oval, or a rectangle with sharp or round corners."""
+    exact = [roi.xd, roi.yd, roi.xd + roi.widthd, roi.yd + roi.heightd]
+    corners = from_corners(exact if roi.subpixelrect else [roi.left, roi.top, roi.right, roi.bottom])
+    centre, half = corners.mean(axis=0), abs(corners[1] - corners[0]) / 2
+    if roi.roitype == ROI_TYPE.OVAL:
+        return ellipse(centre, half)
+    if roi.rounded_rect_arc_size <= 0:
+        return rectangle(corners)
+    radii = np.minimum(roi.rounded_rect_arc_size / 2, half)
+    arcs = ellipse(np.zeros(2), radii)
+    arcs = (arcs + np.roll(arcs, 1, axis=0)) / 2  # off the axes, so that each point belongs to one corner
+    return centre + arcs + np.sign(arcs) * (half - radii)
+
+
+def _spline(knots: NDArray[np.float64], closed: bool) -> NDArray[np.float64]:
+    """After Fit Spline the file keeps only the handles. ImageJ spaces them by the root of their distance."""
+    from scipy.interpolate import CubicSpline
+
+    if len(knots) < 3:
+        return knots
+    knots = np.vstack([knots, knots[:1]]) if closed else knots
+    at = np.concatenate([[0], np.cumsum(np.maximum(np.sqrt(np.hypot(*np.diff(knots, axis=0).T)), 0.001))])
+    samples = np.interp(np.arange(16 * len(knots) - 15) / 16, np.arange(len(knots)), at)
+    return vertices(CubicSpline(at, knots, bc_type="periodic" if closed else "natural")(samples))

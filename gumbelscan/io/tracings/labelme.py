@@ -1,0 +1,52 @@
+"""LabelMe JSON. It counts from pixel corners."""
+
+import io
+
+import numpy as np
+from msgspec import Struct
+from PIL import Image
+
+from gumbelscan.core.errors import Refusal
+from gumbelscan.io.files import check_size, typed
+from gumbelscan.io.images.stills import pillow_decoding
+from gumbelscan.io.tracings.marks import Line, Mark, Patch, Sheet, stated_size
+from gumbelscan.io.tracings.shapes import ellipse, from_corners, rectangle
+
+_CLOSED = {"polygon": True, "oriented_rectangle": True, "line": False, "linestrip": False, "points": None}
+
+
+class _LabelMeShape(Struct):
+    points: list[tuple[float, float]]
+    label: str | int | None = None
+    shape_type: str | None = None
+    mask: bytes | None = None
+
+
+class _LabelMeFile(Struct, rename="camel"):
+    shapes: list[_LabelMeShape]
+    image_path: str | None = None
+    image_height: float | None = None
+    image_width: float | None = None
+
+
+def read_labelme(data: object) -> list[Sheet]:
+    file = typed(data, _LabelMeFile)
+    marks = tuple(_mark(shape) for shape in file.shapes if shape.shape_type != "point")
+    return [Sheet(marks, file.image_path or "", size=stated_size(file.image_height, file.image_width))]
+
+
+def _mark(shape: _LabelMeShape) -> Mark:
+    name = "" if shape.label is None else str(shape.label)
+    kind, xy = shape.shape_type or "polygon", from_corners(shape.points)
+    if kind in _CLOSED or (kind == "rectangle" and len(xy) != 2):
+        return Line(name, xy, _CLOSED.get(kind, True))
+    if kind not in ("rectangle", "circle", "mask") or len(xy) != 2:
+        raise Refusal(f"has a shape of the type {kind[:40]!r} with {len(xy)} points, which LabelMe does not write")
+    if kind != "mask":
+        return Line(name, ellipse(xy[0], [np.hypot(*(xy[1] - xy[0]))] * 2) if kind == "circle" else rectangle(xy), True)
+    with pillow_decoding(), Image.open(io.BytesIO(shape.mask or b""), formats=["PNG"]) as picture:
+        check_size(picture.height, picture.width)
+        mask = np.asarray(picture.convert("L")) > 0
+    changes = np.flatnonzero(np.diff(mask.ravel(), prepend=False))
+    left, top = (xy[0] + 0.5).astype(int).tolist()
+    return Patch(name, np.diff(changes, prepend=0, append=mask.size), mask.shape, left=left, top=top)

@@ -1,0 +1,218 @@
+"""Pairing images with their tracings, by name."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from gumbelscan.core.errors import InputError, Refusal
+from gumbelscan.io.files import reading
+from gumbelscan.io.folders import holds_results, walk
+from gumbelscan.io.images.frames import count_frames
+from gumbelscan.io.images.labels import read_labels
+from gumbelscan.io.inputs import find_inputs
+from gumbelscan.io.kinds import DRAWING_SUFFIXES, PICTURE_SUFFIXES, suffix_of
+from gumbelscan.io.names import Match, ScanIndex, ending_name, fold, splits, words
+from gumbelscan.io.tracings.load import Part, Tracing, is_mask, read_sheets
+from gumbelscan.io.tracings.marks import NoTracing, Sheet
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """`matched` and `untraced` go by the images' names. `orphans` and `ambiguous` are lines to show the user."""
+
+    matched: dict[str, Tracing]
+    untraced: tuple[str, ...]
+    orphans: tuple[str, ...]
+    ambiguous: tuple[str, ...]
+
+
+def pair_tracings(path: Path, images: Sequence[tuple[str, str]], root: Path | None = None) -> Pairing:
+    """Give each (image, name) its tracing from a folder or from one file. Nothing is paired by order.
+
+    `root` is the folder or file that the images came from. It tells a scan from a mask of the same name when
+    `path` is, or holds, the folder of images.
+    """
+    pairer = _Pairer(ScanIndex(images))
+    with reading(path):
+        path.stat()
+        if not path.is_dir():
+            pairer.offer(path, path.name, chosen=True)
+        elif holds_results(path):
+            raise Refusal("holds the results of gumbelscan; give its contours or rois subfolder")
+        else:
+            for file in _tracing_files(path, images, root):
+                pairer.offer(path / file, file, chosen=False)
+    return pairer.settle([name for _, name in images])
+
+
+def _tracing_files(folder: Path, images: Sequence[tuple[str, str]], root: Path | None) -> Iterator[str]:
+    top = folder.resolve()
+    scans: set[str] = set()
+    if root is not None:
+        base = (root if root.is_dir() else root.parent).resolve()
+        # The images may be a few of those in their folder, and the others are no masks either.
+        others = [each.image for each in find_inputs(base)] if base == top else []
+        scans = {f"{base}{os.sep}{image.replace('/', os.sep)}" for image in [*dict(images), *others]}
+    for prefix, files in walk(folder):
+        if files is None:
+            raise InputError(f"{folder / prefix}: is a folder that cannot be read")
+        parents = {top / prefix, (top / prefix).resolve()}
+        for file in files:
+            suffix = suffix_of(file)
+            is_scan = suffix in PICTURE_SUFFIXES and any(f"{parent}{os.sep}{file}" in scans for parent in parents)
+            if (suffix in PICTURE_SUFFIXES or suffix in DRAWING_SUFFIXES) and not is_scan:
+                yield prefix + file
+
+
+class _Claim(NamedTuple):
+    """A part that belongs to one frame. Two with the same `slot` are rival tracings of the same structure."""
+
+    part: Part
+    file: str
+    slot: str
+    loose: bool
+
+
+@dataclass
+class _Pairer:
+    index: ScanIndex
+    claims: dict[str, list[_Claim]] = field(default_factory=lambda: defaultdict(list))
+    image_of: dict[str, str] = field(default_factory=dict)
+    orphans: list[str] = field(default_factory=list)
+    ambiguous: list[str] = field(default_factory=list)
+
+    def offer(self, path: Path, file: str, chosen: bool) -> None:
+        """Find the frames that one file traces. A file that is called after a frame is not opened yet."""
+        match, ending = self._find(file.rpartition(".")[0])
+        if chosen and not match.scans and len(self.index.scans) == 1:
+            match, ending = Match(self.index.scans, loose=True), ""
+        if is_mask(path) and len(match.scans) == 1 and not match.is_one_frame:
+            self._offer_stack(path, file, match, ending)
+        elif is_mask(path) or (match.is_one_frame and not chosen):
+            self._claim(Part(path), file, match, ending)
+        elif (sheets := self._read(path, file, chosen)) is not None:
+            self._offer_sheets(path, file, sheets, match, ending)
+
+    def settle(self, names: Sequence[str]) -> Pairing:
+        matched = {}
+        for name in names:
+            claims = self.claims.get(name, [])
+            if len(claims) > 1:
+                claims = [claim for claim in claims if not _is_other_file(claim.part)]
+            if not all(claim.loose for claim in claims):
+                firm = {claim.slot for claim in claims if not claim.loose}
+                self.orphans += [claim.file for claim in claims if claim.loose and claim.slot in firm]
+                claims = [claim for claim in claims if not (claim.loose and claim.slot in firm)]
+            if len({claim.slot for claim in claims}) < len(claims):
+                self.ambiguous.append(f"{name} is traced more than once: {', '.join(claim.file for claim in claims)}")
+            elif claims:
+                matched[name] = Tracing(self.image_of[name], tuple(claim.part for claim in claims))
+        untraced = tuple(name for name in names if name not in matched)
+        return Pairing(matched, untraced, *(tuple(sorted(set(lines))) for lines in (self.orphans, self.ambiguous)))
+
+    def _find(self, stem: str) -> tuple[Match, str]:
+        """The scan that a file's path names, and what is left over of the path to name the structure."""
+        folder, slash, own = stem.rpartition("/")
+        for start, ending in [(own, ""), *splits(own)]:
+            if (match := self.index.find(folder + slash + start)).scans:
+                return match, ending
+        if (match := self.index.find_by_core(stem)).scans:
+            return match, ""
+        return self.index.find(folder), own
+
+    def _read(self, path: Path, file: str, chosen: bool) -> list[Sheet] | None:
+        try:
+            with reading(path if chosen else file):
+                return read_sheets(path)
+        except InputError as error:
+            if chosen:
+                raise
+            if not isinstance(error.__cause__, NoTracing):
+                self.orphans.append(str(error))
+        return None
+
+    def _offer_stack(self, path: Path, file: str, match: Match, ending: str) -> None:
+        """A stack of masks has a page for each frame of its clip. Blank pages are frames that were not traced."""
+        try:
+            with reading(file):
+                count = count_frames(path)
+                pages = [page for page in range(count) if read_labels(path, page).names]
+        except InputError as error:
+            self.orphans.append(str(error))
+            return
+        if count != max(frame or 0 for frame in match.scans[0].names):
+            self.ambiguous.append(f"{file} does not have a page for each frame of {match.scans[0].image}")
+            return
+        for page in pages:
+            self._claim(Part(path, page=page), file, match._replace(frame=page + 1), ending)
+
+    def _offer_sheets(self, path: Path, file: str, sheets: list[Sheet], own: Match, ending: str) -> None:
+        """Each sheet goes to the image that it names, or else to the one that the file is called after."""
+        several = len({sheet.image for sheet in sheets}) > 1
+        sheets = [sheet for sheet in sheets if sheet.marks]
+        if not sheets:
+            self.orphans.append(f"{file}: is blank")
+        if own.loose or not own.scans:
+            images = [sheet.image or self._image_in_label(sheet.marks[0].name) for sheet in sheets]
+            if any(images):
+                several |= any(image != sheet.image for image, sheet in zip(images, sheets, strict=True))
+                sheets = [replace(sheet, image=image) for image, sheet in zip(images, sheets, strict=True)]
+        for image, group in _grouped(sheets, lambda sheet: sheet.image):
+            match, structure = own, ending
+            if several or (image and not own.scans):
+                match, structure = self._find_beside(file, image), ""
+            elif not own.scans and len(self.index.scans) == 1 and any(sheet.frame for sheet in group):
+                match = Match(self.index.scans, loose=True)
+            label = f"{file} ({image})" if image else file
+            by_frame = [(match.frame, group)] if match.is_one_frame else _grouped(group, lambda sheet: sheet.frame)
+            for frame, marked in by_frame:
+                self._claim(Part(path, sheets=tuple(marked)), label, match._replace(frame=frame), structure)
+
+    def _find_beside(self, file: str, image: str) -> Match:
+        """An annotation file names its images from its own folder, or from the top."""
+        match = self.index.find(file[: file.rfind("/") + 1] + image)
+        return match if match.scans else self.index.find(image)
+
+    def _image_in_label(self, label: str) -> str:
+        """In one ROI set for many images, each ROI is called after its image."""
+        starts = [label, *(start for start, _ in splits(label))]
+        return next((start for start in starts if self.index.find(start).scans), "")
+
+    def _claim(self, part: Part, file: str, match: Match, ending: str) -> None:
+        if len(match.scans) > 1:
+            self.ambiguous.append(f"{file} fits {', '.join(scan.image for scan in match.scans[:5])}")
+            return
+        frames = match.scans[0].names if match.scans else {}
+        name = frames.get(None) or frames.get(match.frame)
+        if name is not None:
+            structure = ending_name(ending)
+            slot = fold(structure) or "".join(filter(str.isdigit, words(ending)))
+            self.claims[name].append(_Claim(replace(part, name=structure), file, slot, match.loose))
+            self.image_of[name] = match.scans[0].image
+        elif frames and match.frame is None:
+            self.ambiguous.append(f"{file} does not say which frame of {match.scans[0].image} it traces")
+        else:
+            self.orphans.append(file if match.frame is None or part.sheets is None else f"{file}, frame {match.frame}")
+
+
+def _grouped(sheets: list[Sheet], key: Callable[[Sheet], T]) -> list[tuple[T, list[Sheet]]]:
+    groups: dict[T, list[Sheet]] = defaultdict(list)
+    for sheet in sheets:
+        groups[key(sheet)].append(sheet)
+    return list(groups.items())
+
+
+def _is_other_file(part: Part) -> bool:
+    """Notes or scanner data that merely share an image's name."""
+    if part.sheets is None and not is_mask(part.path):
+        try:
+            with reading(part.path):
+                read_sheets(part.path)
+        except InputError as error:
+            return isinstance(error.__cause__, NoTracing)
+    return False

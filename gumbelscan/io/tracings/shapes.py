@@ -1,0 +1,53 @@
+"""The shapes that tracing tools draw, as checked arrays of (vertices, 2)."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from gumbelscan.core.errors import Refusal
+from gumbelscan.core.geometry import fill
+
+MAX_VERTICES = 1_000_000
+_MAX_RINGS = 1000
+
+
+def vertices(points: ArrayLike) -> NDArray[np.float64]:
+    """As (vertices, 2), from pairs or from x, y, x, y and so on."""
+    xy = np.asarray(points, np.float64)
+    if xy.size % 2 or (xy.ndim > 1 and xy.shape[1:] != (2,)):
+        raise Refusal("has a shape whose coordinates are not pairs of x and y")
+    if xy.size > 2 * MAX_VERTICES:
+        raise Refusal(f"has a shape with more than the limit of {MAX_VERTICES:,} vertices")
+    if not (abs(xy) < 1e6).all():
+        raise Refusal("has a coordinate that is missing or far outside any image")
+    return xy.reshape(-1, 2)
+
+
+def from_corners(points: ArrayLike) -> NDArray[np.float64]:
+    """Most tools put (0, 0) at the top-left corner of the first pixel, half a pixel from its centre."""
+    return vertices(points) - 0.5
+
+
+def rectangle(corners: NDArray[np.float64]) -> NDArray[np.float64]:
+    (left, top), (right, bottom) = corners
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
+
+
+def ellipse(centre: NDArray[np.float64], radii: ArrayLike) -> NDArray[np.float64]:
+    """With enough vertices, a multiple of four, that no side strays 0.01 px from the curve."""
+    count = 4 * int(6 * np.sqrt(abs(vertices(radii)).max()) + 4)
+    angle = np.arange(count) * (2 * np.pi / count)
+    return centre + np.column_stack([np.cos(angle), np.sin(angle)]) * radii
+
+
+def outer_rings(rings: list[NDArray[np.float64]]) -> list[NDArray[np.float64]]:
+    """The parts of one shape, without its holes: a contour is a structure's outer boundary."""
+    rings = [ring for ring in rings if len(ring) >= 3]
+    if len(rings) > _MAX_RINGS:
+        raise Refusal(f"has a shape in more than the limit of {_MAX_RINGS:,} parts")
+    boxes = np.array([[*ring.min(axis=0), *-ring.max(axis=0)] for ring in rings]).reshape(-1, 4)
+
+    def is_hole(index: int) -> bool:
+        around = (boxes <= boxes[index]).all(axis=1) & (boxes < boxes[index]).any(axis=1)
+        return any(fill(rings[other] - rings[index][0], (1, 1)).item() for other in np.flatnonzero(around))
+
+    return [ring for index, ring in enumerate(rings) if not is_hole(index)]

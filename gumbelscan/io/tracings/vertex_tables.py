@@ -1,0 +1,72 @@
+"""Tracings as tables of x and y, counted from pixel centres."""
+
+import re
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import numpy as np
+
+from gumbelscan.core.errors import Refusal
+from gumbelscan.io.names import fold
+from gumbelscan.io.tables.cells import IMAGE_COLUMNS, UserTable, WrongTable, read_table
+from gumbelscan.io.tables.own import unescape
+from gumbelscan.io.tracings.marks import Line, NoTracing, Sheet
+from gumbelscan.io.tracings.shapes import vertices
+
+_AXIS = re.compile(r"(?:(?:pos|position|point|pixel)_)?([xy])(?:_?(?:px|pixels?|pos|position|coord\w*))?")
+_NAME_COLUMNS = ("contour", "structure", "layer", "roi", "name", "label", "class", "region")
+_CLOSED = dict.fromkeys(("1", "1.0", "true", "yes"), True) | dict.fromkeys(("0", "0.0", "false", "no"), False)
+
+
+def read_vertex_table(path: Path) -> list[Sheet]:
+    """A row per vertex, in order. Further columns may give the structure, the image, the frame and `closed`."""
+    try:
+        table = read_table(path, lambda keys: len(_axes(keys)) == 2, "the columns x and y, in pixels", bare=True)
+    except WrongTable as error:
+        raise NoTracing(str(error)) from error
+    if {"spread", "weight", "strength"} <= set(table.keys):
+        raise NoTracing("holds detected points, which are not in order along a contour")
+    axes = _axes(table.keys) or {"x": 0, "y": 1}
+    xy = np.column_stack([table.numbers(axes[axis], "px") for axis in "xy"])
+    blank = np.isnan(xy)
+    if (half := blank[:, 0] != blank[:, 1]).any():
+        raise Refusal(f"line {table.lines[half.argmax()]}: x or y is missing")
+
+    images, names, closed = (_texts(table, keys) for keys in (IMAGE_COLUMNS, _NAME_COLUMNS, ("closed",)))
+    names = _one_spelling(names)
+    rows_of: dict[tuple[str, int | None], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for row, (image, frame, name) in enumerate(zip(images, table.frames(), names, strict=True)):
+        if not blank[row, 0]:
+            rows_of[image, frame][name].append(row)
+    return [
+        Sheet(
+            tuple(Line(name, vertices(xy[rows]), _CLOSED.get(closed[rows[0]].lower())) for name, rows in lines.items()),
+            image,
+            frame,
+        )
+        for (image, frame), lines in rows_of.items()
+    ]
+
+
+def _one_spelling(names: list[str]) -> list[str]:
+    """A row typed as `Loin.` must not split off from the `loin` around it."""
+    spellings: dict[str, str] = {}
+    usual = {name: spellings.setdefault(fold(name).rstrip("."), name) for name, _ in Counter(names).most_common()}
+    return [usual[name] for name in names]
+
+
+def _axes(keys: list[str]) -> dict[str, int]:
+    axes: dict[str, int] = {}
+    for column, found in enumerate(map(_AXIS.fullmatch, keys)):
+        if found and axes.setdefault(found[1], column) != column:
+            raise Refusal(f"has two {found[1]} columns; put the structures below each other, with a contour column")
+    return axes
+
+
+def _texts(table: UserTable, names: tuple[str, ...]) -> list[str]:
+    """A blank cell repeats the one above, as in a sheet where a name is typed once for its block of rows."""
+    column = table.column(names)
+    if column is None:
+        return [""] * len(table.rows)
+    above = ""
+    return [above := unescape(cell) or above for cell in table.texts(column)]

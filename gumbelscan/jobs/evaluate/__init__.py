@@ -1,0 +1,1 @@
+"""`evaluate`: a finished run against tracings or reference values."""

@@ -1,0 +1,1 @@
+"""`report`: the review page of a finished run."""

@@ -1,0 +1,97 @@
+"""The workers' side of `report`: the pictures of some frames of one file."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from gumbelscan.config.settings import Settings
+from gumbelscan.core.errors import InputError
+from gumbelscan.core.flips import Flip
+from gumbelscan.core.frame import Frame
+from gumbelscan.core.geometry import Contour
+from gumbelscan.io.files import file_sha256, per_file_version
+from gumbelscan.io.images.frames import read_frames
+from gumbelscan.io.run_folder.read import FrameResult, read_contours, read_points
+from gumbelscan.measurements.take import measure
+from gumbelscan.report.drawing.overlay import PALETTE, read_overlay
+from gumbelscan.report.page.pictures import picture_files
+from gumbelscan.window.upright import prepare
+
+MOVED = "its scan is no longer where the run read it"
+CHANGED = "its scan has changed since the run"
+
+_sha256 = per_file_version(file_sha256)
+
+
+class Wanted(NamedTuple):
+    number: int
+    frame: FrameResult
+    tracing_line: str | None
+    """The frame's line in the evaluation's tracings.jsonl."""
+
+
+@dataclass(frozen=True)
+class PictureTask:
+    """Frames of one file, in order. `sha256` is the file's content when the run read it."""
+
+    path: Path
+    sha256: str | None
+    wanted: list[Wanted]
+
+
+class Pictured(NamedTuple):
+    number: int
+    files: dict[str, bytes]
+    remark: str | None
+
+
+def draw_pictures(folder: Path, settings: Settings, task: PictureTask) -> list[Pictured]:
+    if not task.path.exists():
+        return [_from_overlay(folder, settings, each, MOVED) for each in task.wanted]
+    if task.sha256 and _sha256(task.path) != task.sha256:
+        return [_from_overlay(folder, settings, each, CHANGED) for each in task.wanted]
+    return list(_from_scans(folder, settings, task))
+
+
+def _from_scans(folder: Path, settings: Settings, task: PictureTask) -> Iterator[Pictured]:
+    wanted = {each.frame.frame - 1: each for each in task.wanted}
+    for scan in read_frames(task.path, min(wanted), max(wanted) + 1):
+        if each := wanted.get(scan.index):
+            try:
+                yield Pictured(each.number, _files(folder, settings, each, scan), None)
+            except InputError as error:
+                yield Pictured(each.number, {}, str(error))
+
+
+def _files(folder: Path, settings: Settings, wanted: Wanted, scan: Frame) -> dict[str, bytes]:
+    frame = wanted.frame
+    windows = [frame.window]
+    if settings.window != "auto":
+        # A window that was given may take in the text around the scan.
+        found = prepare(scan, settings.framing._replace(window="auto", apex="auto"))
+        windows.append(found.flip.window(found.window))
+    contours = read_contours(folder, frame.name) if settings.model else ()
+    flip = Flip.of(scan.pixels.shape, settings.framing)
+    calipers = flip.contours(measure(flip.contours(contours), settings.measurements).calipers)
+    lines = {"contours": contours, "calipers": calipers, "tracing": _tracing(wanted)}
+    return picture_files(wanted.number, scan.pixels, windows, read_points(folder, frame.name)[0], lines)
+
+
+def _from_overlay(folder: Path, settings: Settings, wanted: Wanted, why: str) -> Pictured:
+    """The run's overlay stands in for the scan, but only if the run's own window keeps the text out."""
+    frame = wanted.frame
+    canvas = read_overlay(folder / "overlays" / f"{frame.name}.png") if settings.window == "auto" else None
+    if canvas is not None and canvas.shape == frame.size:
+        lines = {"contours": (), "calipers": (), "tracing": _tracing(wanted)}
+        files = picture_files(wanted.number, PALETTE[canvas], [frame.window], np.empty((0, 2)), lines)
+        return Pictured(wanted.number, files, why)
+    return Pictured(wanted.number, {}, why)
+
+
+def _tracing(wanted: Wanted) -> tuple[Contour, ...]:
+    paths = json.loads(wanted.tracing_line)[1] if wanted.tracing_line else []
+    return tuple(Contour("", np.reshape(path, (-1, 2)), closed=False) for path in paths)

@@ -1,0 +1,1 @@
+"""`run`: every frame below a folder, to points, contours and measurements."""

@@ -1,0 +1,1 @@
+"""`table`: the paper's Table 1 and Figures 4 and 5."""

@@ -1,0 +1,1 @@
+"""Models: `predict` uses one, and `train` makes one. Both rest on `features` and `search`."""

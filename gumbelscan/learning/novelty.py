@@ -1,0 +1,86 @@
+"""What the training images look like overall, so that an image of something else can be told from them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gumbelscan.learning.features.maps import CellGrid
+from gumbelscan.learning.features.scan import Doubles, Scan, blur
+
+_LEAST_LIMIT = 1.25
+_LIMIT_OVER_USUAL = 1.7
+_LEFT_OUT = 40
+
+
+@dataclass(frozen=True, eq=False)
+class Novelty:
+    """A Gaussian over an image's traits, and the root mean square deviation beyond which the image is novel."""
+
+    mean: Doubles
+    whitening: Doubles
+    limit: float
+
+    def of(self, traits: Doubles) -> float:
+        return float(np.sqrt(np.mean((self.whitening @ (traits - self.mean)) ** 2)))
+
+
+def traits_of(scan: Scan, grid: CellGrid) -> Doubles:
+    """Texture, contrast and layout, each divided by a difference too small to matter between any two scans."""
+    grey, edges, ridges, grain, level, slant, inside = grid.channels
+    weights = inside.ravel() / (inside.sum() + 1e-6)
+    x, y = np.linspace(-1, 1, grey.shape[1]), np.linspace(-1, 1, grey.shape[0])[:, None]
+    rows = (grey * inside).sum(axis=1, keepdims=True) / (inside.sum(axis=1, keepdims=True) + 1e-3)
+
+    def mean(plane: np.ndarray) -> float:
+        return float(plane.ravel() @ weights)
+
+    def spread(plane: np.ndarray) -> float:
+        return mean((plane - mean(plane)) ** 2) ** 0.5
+
+    def log(value: float) -> float:
+        return float(np.log(value + 0.01))
+
+    totals = dict(zip(scan.names, scan.pyramid[-1].sum(axis=(0, 1)), strict=True))
+    busy = mean(edges) + 1e-3
+    return np.array(
+        [
+            log(busy) / 0.1,
+            log(mean(ridges)) / 0.1,
+            log(mean(grain) / busy) / 0.05,
+            (totals.get("echoes", 0) / (totals["window"] + 1)) ** 0.5 / 0.015,
+            log(spread(edges) / busy) / 0.05,
+            log(spread(ridges) / (mean(ridges) + 0.01)) / 0.05,
+            # The direction of the texture, and how it turns across the scan.
+            mean(level) / busy / 0.03,
+            mean(np.abs(slant)) / busy / 0.02,
+            mean(slant * x) / busy / 0.02,
+            mean(slant * x * y) / busy / 0.01,
+            # Grey levels.
+            log(scan.tone[1] / (scan.tone[0] + 2)) / 0.05,
+            np.arcsinh(mean(grey * grey * grey)) / 0.1,
+            mean(grey * (edges - busy)) / (spread(grey) * spread(edges) + 1e-3) / 0.05,
+            # Where the bright and the busy parts lie.
+            mean(grey * y) / 0.05,
+            mean(grey * (y * y - 1 / 3)) / 0.02,
+            mean(grey * (x * x - 1 / 3)) / 0.02,
+            mean(edges * y) / busy / 0.03,
+            mean(edges * (x * x - 1 / 3)) / busy / 0.01,
+            spread(blur(grey - rows, 2)) / 0.04,
+            spread(blur(grey, 4)) / 0.04,
+            inside.mean() / 0.03,
+        ]
+    )
+
+
+def learn_novelty(traits: Doubles) -> Novelty:
+    """From (images, traits). The limit grows with how novel each training image is to the others."""
+    left_out = np.arange(len(traits))[:: len(traits) // _LEFT_OUT + 1]
+    usual = np.median([_fit(np.delete(traits, index, axis=0), 0).of(traits[index]) for index in left_out])
+    return _fit(traits, max(_LEAST_LIMIT, _LIMIT_OVER_USUAL * float(usual)))
+
+
+def _fit(traits: Doubles, limit: float) -> Novelty:
+    # There are about as many traits as images, so correlations are only half believed.
+    covariance = np.cov(traits.T)
+    covariance = (covariance + np.diag(np.diag(covariance))) / 2 + np.eye(len(covariance))
+    return Novelty(traits.mean(axis=0), np.linalg.inv(np.linalg.cholesky(covariance)), limit)

@@ -1,0 +1,42 @@
+"""Use a model on one image."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gumbelscan.core.geometry import Contour, Grey
+from gumbelscan.core.points import Points
+from gumbelscan.core.window import Window
+from gumbelscan.learning.ensemble import one_thread
+from gumbelscan.learning.features.maps import cell_grid, map_logits
+from gumbelscan.learning.features.scan import prepare_scan
+from gumbelscan.learning.grading import doubt_about
+from gumbelscan.learning.model import Model
+from gumbelscan.learning.novelty import traits_of
+from gumbelscan.learning.search.candidates import search
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    """A contour for every structure of the model. Without `doubts` the result is graded ok."""
+
+    contours: tuple[Contour, ...]
+    doubts: tuple[str, ...]
+
+
+def find_contours(model: Model, image: Grey, window: Window, points: Points) -> Found:
+    """Find the model's structures. `points` are those of `gumbel_points` at its defaults, as in learning."""
+    with one_thread():
+        scan = prepare_scan(image, window, points, model.planes, model.transposed)
+        grid = cell_grid(scan)
+        maps = map_logits(model.rounds, grid)
+        candidates = search([structure.finder for structure in model.structures], scan, grid, maps)
+        novel = model.novelty.of(traits_of(scan, grid)) > model.novelty.limit
+
+    contours, doubts = [], ["the image is unlike the training images"] if novel else []
+    for structure, candidate in zip(model.structures, candidates, strict=True):
+        xy = np.clip(scan.to_pixels(candidate.curve), -0.5, np.array(image.shape[::-1]) - 0.5)
+        contours.append(Contour(structure.name, xy, structure.closed))
+        if doubt := doubt_about(candidate, structure.limits, structure.closed):
+            doubts.append(f"{structure.name}: {doubt}")
+    return Found(tuple(contours), tuple(doubts))

@@ -1,0 +1,1 @@
+"""From a structure's maps to its contour."""

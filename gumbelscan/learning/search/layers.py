@@ -1,0 +1,149 @@
+"""What is particular to open layers: their usual depth and tilt, where they end, and that they keep their order."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from gumbelscan.learning.ensemble import probability
+from gumbelscan.learning.features.maps import CELL
+from gumbelscan.learning.features.scan import Curve, Doubles, Floats, Scan, blur, sample
+from gumbelscan.learning.features.shapes import ShapePrior, nodes_of, surprisal
+from gumbelscan.learning.search import weights
+from gumbelscan.learning.search.evidence import Evidence
+from gumbelscan.learning.search.paths import path_scores
+
+_LEAST_SPREADS = np.array([0.03, 0.04])
+_EDGE_SHARE = 0.06
+"""People stop a little short of the edge of the scan. An end that is usually this close to it means the edge."""
+_TILTS = np.linspace(-3.5, 3.5, 25)
+_RIVAL_LINES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Fence:
+    """The layers that a layer must stay between."""
+
+    above: Sequence[Curve] = ()
+    below: Sequence[Curve] = ()
+
+    def trespass(self, positions: NDArray) -> NDArray[np.bool_]:
+        """Which of (columns, rows, 2) positions lie beyond a neighbour, or so close that they would follow its echo."""
+        top, bottom = self._bounds(positions[:, :1, 0])
+        return (positions[..., 1] < top + 2) | (positions[..., 1] > bottom - 2)
+
+    def confine(self, curve: Curve) -> Curve:
+        """The curve, pushed back wherever it crosses a neighbour."""
+        # Two polylines that are in order at the vertices of both are in order everywhere.
+        x = np.unique(np.concatenate([other[:, 0] for other in (curve, *self.above, *self.below)]))
+        x = x[(x >= curve[0, 0]) & (x <= curve[-1, 0])]
+        y = np.interp(x, *curve.T)
+        confined = np.clip(y, *self._bounds(x))
+        return curve if np.array_equal(y, confined) else np.column_stack([x, confined])
+
+    def _bounds(self, x: Doubles) -> tuple[Doubles, Doubles]:
+        top, bottom = np.full(x.shape, -np.inf), np.full(x.shape, np.inf)
+        for curve in self.above:
+            top = np.maximum(top, np.interp(x, curve[:, 0], curve[:, 1], left=-np.inf, right=-np.inf))
+        for curve in self.below:
+            bottom = np.minimum(bottom, np.interp(x, curve[:, 0], curve[:, 1], left=np.inf, right=np.inf))
+        return top, bottom
+
+
+@dataclass(frozen=True, eq=False)
+class LayerPrior:
+    """The mean and spread of a layer's pose, and of its margins.
+
+    The pose is its depth, as a share of the scan's, and its slope. The margins are how far its two ends stop short of
+    the window's sides, as shares of the width; an end without spread always reaches the side.
+    """
+
+    mean: Doubles
+    spread: Doubles
+    margins: Doubles
+    margin_spreads: Doubles
+
+    def guesses(self, shape: ShapePrior, evidence: Evidence, fence: Fence) -> list[Curve]:
+        """Paths across the map near the best few placings of the mean shape, cut to the stretch where the layer is."""
+        boundary, grid = evidence.maps[1], evidence.grid
+        fenced = fence.trespass(grid.centres.transpose(1, 0, 2)).T
+        mapped = (np.log(probability(boundary) + 0.01) - weights.GUESS_TRESPASS * fenced).astype(np.float32)
+        rows, columns = mapped.shape
+
+        # Lengths are in cells. `leeway` is how far the tracings stray from their mean shape.
+        x = np.arange(columns)
+        half = max(columns * (1 - self.margins.sum()) / 2, 1)
+        from_middle = x - min(columns * self.margins[0] + half - 0.5, columns - 1)
+        leeway = min(0.2 + half * np.sqrt((shape.modes**2).sum(axis=(0, 2)).mean()), rows / 4)
+        slopes = self.mean[1] + _TILTS * self.spread[1]
+        courses = np.interp(from_middle / half, *shape.mean.T) * half + slopes[:, None] * from_middle
+        lines = courses.astype(np.float32)[:, None] + np.arange(rows, dtype=np.float32)[:, None]
+
+        lenient = cv2.dilate(mapped, np.ones((2 * round(max(leeway, 2 * leeway - 1.5)) + 1, 1), np.uint8))
+        seen = _along(np.pad(lenient, ((1, 1), (0, 0)), constant_values=-4.6), lines.reshape(-1, columns) + 1)
+        depths = ((np.arange(rows) + 0.5) / rows - self.mean[0]) / self.spread[0]
+        support = seen[:, np.abs(from_middle) <= half].mean(axis=1).reshape(-1, rows)
+        scores = support - weights.GUESS_TILT * surprisal(_TILTS)[:, None] - weights.GUESS_DEPTH * surprisal(depths)
+
+        guesses: list[Curve] = []
+        least = scores.max() - weights.GUESS_LAYER_MARGIN
+        offsets = np.arange(-np.ceil(4 * leeway), np.ceil(4 * leeway) + 1)
+        while len(guesses) < _RIVAL_LINES and scores.max() > least:
+            line = lines[np.unravel_index(scores.argmax(), scores.shape)]
+            ends = [0, columns // 2, -1]
+            scores[np.abs(lines[..., ends] - line[ends]).max(axis=-1) < 3 + leeway] = -np.inf
+            band = _along(mapped, line + offsets[:, None]).T - weights.GUESS_STRAY * (offsets / leeway) ** 2
+            best = offsets[path_scores(band, 2 / (1 + leeway), closed=False).argmax(axis=1)]
+            y = line + blur(best[None].astype(np.float32), 2, 0)
+            path = np.column_stack([x, y[0]]) * CELL + grid.origin
+            guesses.append(self._trim(path, _along(boundary, y)[0], evidence.scan))
+        return guesses
+
+    def score(self, shape: ShapePrior, evidence: Evidence, curve: Curve) -> float:
+        """How usual the curve's depth is."""
+        depth = curve[:, 1].mean() / evidence.scan.size[1]
+        return -weights.LAYER_DEPTH * float(surprisal((depth - self.mean[0]) / self.spread[0]))
+
+    def _trim(self, path: Curve, logits: Floats, scan: Scan) -> Curve:
+        """The path between the likeliest ends, given the logits that the layer is present along it."""
+        x = path[:, 0]
+        left, right = _span_in_window(path, scan)
+        presence = 0.5 * np.cumsum(np.clip(logits + 0.5, -2, 2))
+        ends = []
+        for side, edge, margin, spread in zip((1, -1), (left, right), self.margins, self.margin_spreads, strict=True):
+            shares = side * (x - edge) / (right - left)
+            best = x[np.argmax(-side * presence - ((shares - margin) / spread) ** 2 / 2)] if spread > 1e-6 else edge
+            ends.append(np.clip(best, left, right))
+        start = min(*ends, right - CELL)
+        at = np.linspace(start, max(*ends, start + CELL), len(x))
+        return np.column_stack([at, np.interp(at, *path.T)])
+
+
+def learn_layer_prior(curves: Sequence[Curve], scans: Sequence[Scan]) -> LayerPrior:
+    terms, margins = [], []
+    for curve, scan in zip(curves, scans, strict=True):
+        x, y = nodes_of(curve, closed=False).T
+        terms.append([y.mean() / scan.size[1], np.polyfit(x, y, 1)[0]])
+        left, right = _span_in_window(curve, scan)
+        margins.append(np.clip(np.array([x[0] - left, right - x[-1]]) / (right - left), 0, 1))
+    usual = np.median(margins, axis=0)
+    short = usual > _EDGE_SHARE
+    spread = np.hypot(np.std(terms, axis=0), _LEAST_SPREADS)
+    return LayerPrior(np.mean(terms, axis=0), spread, usual * short, (np.std(margins, axis=0) + 0.02) * short)
+
+
+def _along(plane: NDArray, lines: NDArray) -> Floats:
+    """The plane on (lines, columns) of fractional rows."""
+    positions = np.empty((*lines.shape, 2), np.float32)
+    positions[..., 0], positions[..., 1] = np.arange(plane.shape[1]), lines
+    return sample(plane, positions)
+
+
+def _span_in_window(curve: Curve, scan: Scan) -> tuple[float, float]:
+    """The first and last x at which the curve, continued level at both ends, is inside the window."""
+    x = np.arange(scan.size[0])
+    along = sample(scan.planes, np.column_stack([x, np.interp(x, *curve.T)])[None])[0]
+    inside = x[along[:, scan.names.index("window")] > 127]
+    return (inside[0], inside[-1]) if len(inside) > 2 * CELL else (x[0], x[-1])

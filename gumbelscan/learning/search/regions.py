@@ -1,0 +1,102 @@
+"""What is particular to closed regions: their usual size and place, and first guesses at them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from gumbelscan.learning.ensemble import Ensemble
+from gumbelscan.learning.features.maps import CELL
+from gumbelscan.learning.features.poses import overlaps, place, pose_features, pose_terms
+from gumbelscan.learning.features.scan import Curve, Doubles, Floats, Scan, blur
+from gumbelscan.learning.features.shapes import ShapePrior, surprisal
+from gumbelscan.learning.search import weights
+from gumbelscan.learning.search.evidence import Evidence
+
+_LEAST_SPREADS = np.array([0.05, 0.05, 0.15, 0.06, 0.06])
+_LATTICE_POSES = 3000
+_RIVAL_POSES = 4
+_NUDGES = np.random.default_rng(0).normal(0, [0.1, 0.1, 0.08, 0.08, 0.08], (60, 5))
+
+
+@dataclass(frozen=True, eq=False)
+class RegionPrior:
+    """The mean and spread of a region's pose, its centre as shares of the scan, and networks that rate a pose."""
+
+    mean: Doubles
+    spread: Doubles
+    appearance: Ensemble
+
+    def guesses(self, shape: ShapePrior, evidence: Evidence) -> list[Curve]:
+        """The mean shape in the best few poses, which survives a leaky map, and the map's blob, of any shape."""
+
+        def rate(poses: Doubles) -> Doubles:
+            appearance, overlap, surprise = self._assess(shape, evidence, poses)
+            return appearance + weights.GUESS_OVERLAP * overlap - weights.GUESS_POSE * surprise
+
+        poses = self._lattice(evidence.inside)
+        scores = rate(poses)
+        least = scores.max() - weights.GUESS_REGION_MARGIN
+        chosen: list[Doubles] = []
+        while len(chosen) < _RIVAL_POSES and scores.max() > least:
+            chosen.append(best := poses[scores.argmax()])
+            apart = np.hypot(*(poses - best)[:, :2].T) / np.exp(best[2]) + 1.5 * np.abs(poses[:, 2] - best[2])
+            scores[apart < 0.5] = -np.inf
+        nudged = np.array([pose + _NUDGES * np.exp(pose[2] * np.array([1, 1, 0, 0, 0])) for pose in chosen])
+        scores = rate(nudged.reshape(-1, 5)).reshape(len(chosen), -1, 1)
+        shares = np.exp(2 * (scores - scores.max(axis=1, keepdims=True)))
+        outlines = place(shape.mean, (shares * nudged).sum(axis=1) / shares.sum(axis=1))
+        return [outline * CELL + evidence.grid.origin for outline in (*outlines, _blob(evidence.inside))]
+
+    def score(self, shape: ShapePrior, evidence: Evidence, curve: Curve) -> float:
+        """How well the curve, taken whole, suits the image and the tracings."""
+        appearance, overlap, surprise = self._assess(
+            shape, evidence, pose_terms((curve - evidence.grid.origin) / CELL)[None]
+        )
+        fit = weights.REGION_APPEARANCE * appearance[0] + weights.REGION_OVERLAP * overlap[0]
+        return float(fit - weights.REGION_POSE * surprise[0])
+
+    def _assess(self, shape: ShapePrior, evidence: Evidence, poses: Doubles) -> tuple[Floats, Doubles, Doubles]:
+        appearance = self.appearance.logits(pose_features(evidence.atlas, shape, poses)).mean(axis=0)[0]
+        surprise = surprisal((_in_shares(poses, evidence.scan) - self.mean) / self.spread).sum(axis=1)
+        return appearance, overlaps(evidence.inside, shape, poses), surprise
+
+    def _lattice(self, inside: Floats) -> Doubles:
+        """Poses of every plausible size, a quarter of a radius apart, wherever the map gives them the most hope."""
+        rows, columns = inside.shape
+        low, high = self.mean[2] + np.array([-3, 2]) * self.spread[2] + [-0.3, 0.2]
+        high = np.clip(high, 0.4, np.log(max(rows, columns) / 2))
+        sizes = np.arange(high, np.clip(low, 0.2, high - 0.1), -0.2)
+        smooth, levels = blur(inside, 1.5), []
+        for size in sizes:
+            step = max(np.exp(size) / 4, 1)
+            y, x = np.mgrid[0 : rows - 0.5 : step, 0 : columns - 0.5 : step].reshape(2, -1)
+            hope = smooth[np.rint(y).astype(int), np.rint(x).astype(int)] * step
+            levels.append([x, y, np.full(len(x), size), hope])
+        *placings, hopes = np.hstack(levels)
+        chosen = np.argsort(-hopes)[:_LATTICE_POSES]
+        return np.column_stack([np.transpose(placings)[chosen], np.tile(self.mean[3:], (len(chosen), 1))])
+
+
+def learn_region_prior(curves: Sequence[Curve], scans: Sequence[Scan], appearance: Ensemble) -> RegionPrior:
+    terms = [
+        _in_shares(pose_terms((curve + 0.5) / CELL - 0.5), scan) for curve, scan in zip(curves, scans, strict=True)
+    ]
+    return RegionPrior(np.mean(terms, axis=0), np.hypot(np.std(terms, axis=0), _LEAST_SPREADS), appearance)
+
+
+def _in_shares(poses: Doubles, scan: Scan) -> Doubles:
+    return (poses + np.array([0.5, 0.5, 0, 0, 0])) / [*scan.size / CELL, 1, 1, 1]
+
+
+def _blob(inside: Floats) -> Curve:
+    """The outline, in cells, of the weightiest blob of the map."""
+    zoom = 3
+    belief = cv2.resize(blur(inside, 0.7), None, fx=zoom, fy=zoom)
+    _, blobs = cv2.connectedComponents((belief >= min(0.5, 0.6 * belief.max())).astype(np.uint8), connectivity=4)
+    best = np.bincount(blobs.ravel(), belief.ravel() ** 2)[1:].argmax() + 1
+    # An outline runs through the centres of the outermost pixels, so the blob is widened first.
+    blob = cv2.dilate((blobs == best).astype(np.uint8), np.ones((3, 3), np.uint8))
+    outline = max(cv2.findContours(blob, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)
+    return (outline[:, 0] + 0.5) / zoom - 0.5

@@ -1,0 +1,1 @@
+"""From contours to the quantities that a study reports."""

@@ -1,0 +1,129 @@
+"""A scan with its results drawn on it, pixel for pixel, as a palette PNG.
+
+A palette picture is a third of the bytes of an RGB one, and compressing those bytes is nearly all of the cost.
+imageio cannot write a palette, so Pillow is called directly.
+"""
+
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from gumbelscan.core.geometry import Box, Contour, Grey, fill
+from gumbelscan.core.points import Points
+from gumbelscan.core.window import Window
+
+COLOURS = {
+    "window": (70, 140, 255),
+    "points": (255, 60, 200),
+    "contours": (255, 214, 0),
+    "calipers": (0, 229, 255),
+    "tracing": (0, 255, 0),
+}
+
+_GREYS = 128
+INDEX = {"black": 0, "white": _GREYS - 1} | {layer: _GREYS + offset for offset, layer in enumerate(COLOURS)}
+PALETTE = np.vstack([np.linspace([0] * 3, [255] * 3, _GREYS).round(), list(COLOURS.values())]).astype(np.uint8)
+"""The (red, green, blue) of each value that `draw` returns."""
+
+_FRACTION_BITS = 4
+_DIAGONAL_PER_LINE_PX = 650
+
+Canvas = NDArray[np.uint8]
+
+
+def overlay_png(
+    image: Grey,
+    window: Window | None = None,
+    points: Points | None = None,
+    contours: Sequence[Contour] = (),
+    calipers: Sequence[Contour] = (),
+    tracing: Sequence[Contour] = (),
+) -> bytes:
+    """The overlay as a PNG file. Each caliper is a contour of two vertices."""
+    return encode(draw(image, window, None if points is None else points.xy, contours, calipers, tracing))
+
+
+def read_overlay(path: Path) -> Canvas | None:
+    """None unless the file is there, and as `overlay_png` wrote it."""
+    with suppress(OSError, SyntaxError), Image.open(path, formats=["PNG"]) as picture:
+        return np.array(picture) if picture.getpalette() == PALETTE.ravel().tolist() else None
+    return None
+
+
+def draw(
+    image: Grey,
+    window: Window | None = None,
+    points_xy: NDArray[np.float64] | None = None,
+    contours: Sequence[Contour] = (),
+    calipers: Sequence[Contour] = (),
+    tracing: Sequence[Contour] = (),
+) -> Canvas:
+    """The overlay as (rows, columns) of indices into `PALETTE`. Marks grow with the image."""
+    canvas = np.ascontiguousarray(image >> 1)
+    if window is not None:
+        # The outline runs along pixel edges, which for a window that fills the image lie just outside it.
+        inside = np.clip(window.outline, 0, np.array(image.shape[::-1]) - 1)
+        draw_contours(canvas, [Contour("window", inside, closed=True)], "window")
+    if points_xy is not None:
+        _draw_points(canvas, points_xy)
+    draw_contours(canvas, contours, "contours")
+    for caliper in calipers:
+        draw_contours(canvas, [caliper, *_end_bars(caliper, 4 * _line_width_px(canvas) + 1)], "calipers")
+    draw_contours(canvas, tracing, "tracing")
+    return canvas
+
+
+def cut_out(picture: NDArray[Any], windows: Sequence[Window]) -> tuple[NDArray[Any], Box, NDArray[np.bool_]]:
+    """What lies inside every one of `windows`, on black; the box that this was cut from; and the pixels kept."""
+    inside = np.logical_and.reduce([fill(each.outline, (picture.shape[0], picture.shape[1])) for each in windows])
+    box = Box(*cv2.boundingRect(inside.view(np.uint8))) if inside.any() else Box(0, 0, 1, 1)
+    return cv2.copyTo(picture[box.slices], inside[box.slices].view(np.uint8)), box, inside
+
+
+def _line_width_px(canvas: Canvas) -> int:
+    return max(1, round(float(np.hypot(*canvas.shape)) / _DIAGONAL_PER_LINE_PX))
+
+
+def _draw_points(canvas: Canvas, xy: NDArray[np.float64]) -> None:
+    rows, columns = canvas.shape
+    x, y = np.rint(xy).astype(np.intp).T
+    # A few rows of points are taller than lines, so that they still show where a line runs over them.
+    # Scattered ones need some size to be seen, and a dense cloud must not hide the scan.
+    more_x, more_y = (0, 2) if len(xy) <= 5 * columns else (1, 1) if len(xy) <= 12 * columns else (0, 0)
+    width, height = _line_width_px(canvas) + more_x, _line_width_px(canvas) + more_y
+    for dy in range(-(height // 2), height - height // 2):
+        for dx in range(-(width // 2), width - width // 2):
+            canvas[np.clip(y + dy, 0, rows - 1), np.clip(x + dx, 0, columns - 1)] = INDEX["points"]
+
+
+def draw_contours(canvas: Canvas, contours: Sequence[Contour], layer: str) -> None:
+    for contour in contours:
+        # OpenCV draws nothing for a lone vertex, so the last is given twice.
+        vertices = np.rint(np.vstack([contour.xy, contour.xy[-1:]]) * 2**_FRACTION_BITS).astype(np.int32)
+        colour = (INDEX[layer],)
+        cv2.polylines(canvas, [vertices], contour.closed, colour, _line_width_px(canvas), cv2.LINE_8, _FRACTION_BITS)
+
+
+def _end_bars(caliper: Contour, reach_px: float) -> list[Contour]:
+    dx, dy = caliper.xy[-1] - caliper.xy[0]
+    angle = np.arctan2(dy, dx)
+    across = reach_px * np.array([-np.sin(angle), np.cos(angle)])
+    return [Contour(caliper.name, np.array([end - across, end + across]), closed=False) for end in caliper.xy[[0, -1]]]
+
+
+def encode(canvas: Canvas) -> bytes:
+    """A PNG file of indices into `PALETTE`."""
+    picture = Image.fromarray(canvas)
+    picture.putpalette(PALETTE.tobytes())
+    file = BytesIO()
+    # Speckle holds few repeats to search for: run-length matching is quicker than zlib's usual search.
+    picture.save(file, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
+    return file.getvalue()

@@ -1,0 +1,1 @@
+"""Finding the scanned area of a frame."""

@@ -1,0 +1,55 @@
+"""A frame made ready for any detector or measurement: turned upright, with its window."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gumbelscan.core.errors import InputError
+from gumbelscan.core.flips import Flip
+from gumbelscan.core.frame import Frame
+from gumbelscan.core.geometry import Box, Grey
+from gumbelscan.core.window import Apex, Framing, Window
+from gumbelscan.window.search import find_window
+
+
+@dataclass(frozen=True, eq=False)
+class Upright:
+    """`flip` carries anything between these coordinates and the file's."""
+
+    image: Grey
+    window: Window
+    flip: Flip
+
+
+def prepare(frame: Frame, framing: Framing) -> Upright:
+    flip = Flip.of(frame.pixels.shape, framing)
+    image = flip.image(frame.pixels)
+    if framing.window == "auto":
+        window = find_window(image, frame.region and flip.box(frame.region))
+    else:
+        window = flip.window(_given_window(framing, *flip.size))
+    if isinstance(framing.apex, Apex):
+        apex = Apex(*flip.xy(np.array(framing.apex)).tolist())
+        if apex.y > window.box.y + window.box.height / 2:
+            raise InputError(
+                "the apex must lie on the probe's side of the window; for scans stored upside down, set flip_vertical"
+            )
+        window = replace(window, apex=apex)
+    elif framing.apex == "none":
+        window = replace(window, apex=None)
+    return Upright(image, window, flip)
+
+
+def _given_window(framing: Framing, rows: int, columns: int) -> Window:
+    if isinstance(framing.window, str):
+        return Window.of_box(Box(0, 0, columns, rows))
+    if isinstance(framing.window, Box):
+        window = Window.of_box(framing.window)
+    else:
+        window = Window("polygon", np.array(framing.window, float))
+    x, y, width, height = window.box
+    if min(x, y) < 0 or x + width > columns or y + height > rows:
+        raise InputError(f"the window {x},{y},{width},{height} reaches outside this image of {columns} × {rows} pixels")
+    if not window.mask.any():
+        raise InputError("the window's polygon encloses no pixel")
+    return window

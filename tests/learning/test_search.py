@@ -1,0 +1,77 @@
+"""The path search, the shape priors and the order of layers."""
+
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gumbelscan.core.geometry import signed_area
+from gumbelscan.learning.features.poses import place, pose_terms
+from gumbelscan.learning.features.shapes import ShapeFit, learn_shape, nodes_of, untangle
+from gumbelscan.learning.features.strips import NODES, Strip
+from gumbelscan.learning.search.layers import Fence
+from gumbelscan.learning.search.paths import path_scores
+from tests.learning.drawings import oval
+
+seeds = st.integers(0, 2**32 - 1)
+
+
+@given(seeds)
+def test_path_scores_match_trying_every_path(seed):
+    scores = np.random.default_rng(seed).normal(size=(4, 3))
+    best = np.full(scores.shape, -np.inf)
+    for path in product(range(3), repeat=4):
+        total = scores[range(4), path].sum() - 0.7 * (np.diff(path) ** 2).sum()
+        best[range(4), path] = np.maximum(best[range(4), path], total)
+    np.testing.assert_allclose(path_scores(scores, 0.7, closed=False), best - best.max(), atol=1e-9)
+
+
+def test_a_closed_path_meets_itself_across_a_gap():
+    scores = np.zeros((40, 9))
+    scores[4:20, 0] = scores[20:36, 8] = 100
+    path = path_scores(scores, 1, closed=True).argmax(axis=1)
+    assert np.abs(path - np.roll(path, 1))[[*range(5), *range(36, 40)]].max() == 1
+
+
+def test_nodes_do_not_depend_on_where_or_which_way_an_outline_was_drawn():
+    outline = oval("", (100, 80), (60, 20), 0.4, bend=0.8).xy
+    np.testing.assert_allclose(nodes_of(np.roll(outline, 17, axis=0)[::-1], True), nodes_of(outline, True), atol=0.05)
+
+
+def test_a_pose_puts_the_unit_circle_on_the_ellipse():
+    ellipse = oval("", (30, 20), (12, 5), 0.6).xy
+    placed = place(oval("", (0, 0), (1, 1)).xy, pose_terms(ellipse)[None])[0]
+    assert np.linalg.norm(placed[:, None] - ellipse, axis=-1).min(axis=1).max() < 0.5
+
+
+@pytest.mark.parametrize(("bend", "least", "most"), [(0, 0, 0.1), (0.3, 0.9, 1.05)], ids=["ellipses", "freehand"])
+def test_tracings_decide_how_much_of_a_bulge_is_followed(bend, least, most):
+    rng = np.random.default_rng(0)
+    tracings = [oval("", (0, 0), rng.uniform(50, 90, 2), rng.uniform(0, 6), rng.normal(0, bend)).xy for _ in range(12)]
+    strip = Strip.along(nodes_of(oval("", (0, 0), (70, 70)).xy, True), True, 1)
+    bulge = 4 * np.cos(3 * 2 * np.pi * np.arange(NODES) / NODES)
+    offsets = ShapeFit(learn_shape(tracings, True), strip).fit(bulge, np.ones((1, NODES)))[1][0]
+    assert least <= np.abs(offsets).max() / 4 < most
+
+
+def test_untangling_keeps_the_larger_loop():
+    eight = np.array([[0, 0], [-1, 5], [0, 10], [9, 8], [12, 4], [13, 5], [12, 6], [9, 2.0]])
+    kept = untangle(eight)
+    assert kept[:, 0].max() == 9
+    assert abs(signed_area(kept)) == 77
+
+
+@given(seeds)
+def test_a_confined_layer_crosses_no_neighbour(seed):
+    rng = np.random.default_rng(seed)
+    above, middle, below = (
+        np.column_stack([np.sort(rng.uniform(0, 100, 8)), rng.uniform(low, high, 8)])
+        for low, high in ((0, 50), (0, 100), (50, 100))
+    )
+    confined = Fence([above], [below]).confine(middle)
+    x = np.linspace(middle[0, 0], middle[-1, 0], 2000)
+    y = np.interp(x, *confined.T)
+    assert (y >= np.interp(x, *above.T, left=0, right=0) - 1e-9).all()
+    assert (y <= np.interp(x, *below.T, left=100, right=100) + 1e-9).all()
