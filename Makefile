@@ -14,13 +14,7 @@ GUMBELSCAN := $(BIN)/gumbelscan
 .PHONY: demo test lint table bench
 
 demo: $(VENV)/has-core
-	$(GUMBELSCAN) run sample_data/images -o "$(OUT)/points"
-	$(GUMBELSCAN) simulate "$(OUT)/traced" --count 20 --seed 1000
-	$(GUMBELSCAN) learn "$(OUT)/traced/images" --contours "$(OUT)/traced/contours" -o "$(OUT)/loin.model"
-	$(GUMBELSCAN) run sample_data/images -o "$(OUT)/loin" --model "$(OUT)/loin.model" \
-		--config configs/pig-loin.yaml --spacing sample_data/spacing.csv
-	$(GUMBELSCAN) evaluate "$(OUT)/loin" --contours sample_data/contours
-	$(GUMBELSCAN) report "$(OUT)/loin"
+	$(BIN)/python sample_data/demo.py "$(OUT)"
 
 test: $(VENV)/has-dev
 	$(BIN)/python -m pytest

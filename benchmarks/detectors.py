@@ -1,23 +1,17 @@
 """The default detector beside simple filters, what each of its parts earns, and its time beside Canny's."""
 
-import runpy
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
 from skimage.feature import canny
 
 from benchmarks.ablation import VARIANTS
-from benchmarks.common import cpu_seconds, parser, print_table, use_one_core
+from benchmarks.common import cpu_seconds, print_table, read_examples, sets_parser, traced_sets, use_one_core
 from benchmarks.rivals import POINTS_PER_COLUMN, RIVALS
 from gumbelscan.core.points import DEFAULT_MIN_STRENGTH
 from gumbelscan.detectors.gumbel import gumbel_points
-from gumbelscan.io.images.frames import read_frames
-from gumbelscan.io.inputs import find_inputs
-from gumbelscan.io.tracings.pairing import pair_tracings
 from gumbelscan.metrics.points import STRENGTHS, TracedPixels, f_score, score_by_strength, score_points
 from gumbelscan.simulate.loin import simulate_loin
 from gumbelscan.window.search import find_window
@@ -29,11 +23,8 @@ LOINS = "Simulated loins"
 
 @dataclass(frozen=True)
 class Case:
-    """Settings are always chosen by gumbelscan's own metric; a `scorer`, if there is one, gives the figures shown."""
-
     image: np.ndarray
     tracing: tuple
-    scorer: Callable | None = None
 
     @cached_property
     def window(self):
@@ -44,20 +35,8 @@ class Case:
         return TracedPixels(self.tracing, self.image.shape)
 
     def score(self, xy):
-        scores = self.scorer(xy) if self.scorer else vars(score_points(self.traced, xy))
-        return scores["f"], scores["precision"], scores["recall"]
-
-
-def read_set(folder, layers, scorer, limit):
-    inputs = find_inputs(folder / "images")
-    matched = pair_tracings(folder / "contours", [(each.image, each.name) for each in inputs]).matched
-    masks = {path.name: mask for path, mask in scorer["cases"](folder)} if scorer else {}
-    cases = []
-    for each in [each for each in inputs if each.name in matched][:limit]:
-        image = next(read_frames(each.path)).pixels
-        score = scorer and partial(scorer["score_points"], mask=masks[each.image], layered=layers)
-        cases.append(Case(image, matched[each.name].load(image.shape, "layers" if layers else "region"), score))
-    return cases
+        scores = score_points(self.traced, xy)
+        return scores.f, scores.precision, scores.recall
 
 
 def mean_scores(cases, found, min_strength):
@@ -150,20 +129,15 @@ def report_speed(sets, repeats):
 
 
 def main():
-    arguments = parser(__doc__, "a folder of sets, each with test/images/ and test/contours/")
-    arguments.add_argument("--layers", nargs="+", default=[], metavar="SET", help="the sets traced as open layers")
-    arguments.add_argument("--scorer", type=Path, help="a script with cases() and score_points(), to score real sets")
+    arguments = sets_parser(__doc__)
     arguments.add_argument("--speed", action="store_true", help="only the timing")
     options = arguments.parse_args()
     use_one_core()
-    scorer = options.scorer and runpy.run_path(options.scorer)
     count = 2 if options.quick else 60
     sets = {
-        test.parent.name: read_set(test, test.parent.name in options.layers, scorer, count if options.quick else None)
-        for test in (sorted(options.data.glob("*/test")) if options.data else [])
+        name: [Case(each.image, each.contours) for each in read_examples(folder / "test", shape)]
+        for name, (folder, shape) in traced_sets(options).items()
     }
-    if options.data and not sets:
-        arguments.error(f"{options.data} holds no SET/test folder")
     seeds = range(FIRST_SEED, FIRST_SEED + count)
     sets[LOINS] = [Case(phantom.image, phantom.contours) for phantom in map(simulate_loin, seeds)]
     if not options.speed:

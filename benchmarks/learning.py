@@ -1,6 +1,5 @@
 """Accuracy and grading of learned contours, by the number of tracings and with and without the Gumbel points."""
 
-import runpy
 import time
 from typing import NamedTuple
 
@@ -8,20 +7,15 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import gumbelscan
-from benchmarks.common import parser, print_table, use_one_core
-from gumbelscan.core.points import Points
+from benchmarks.common import example_of, print_table, read_examples, sets_parser, traced_sets, use_one_core
 from gumbelscan.detectors.gumbel import gumbel_points
-from gumbelscan.io.inputs import find_inputs
-from gumbelscan.io.tracings.pairing import pair_tracings
+from gumbelscan.learning.features.planes import DEFAULT_PLANES, REQUIRED_PLANES
 from gumbelscan.learning.predict import find_contours
-from gumbelscan.learning.train.examples import Example
 from gumbelscan.learning.train.fit import learn_model
 from gumbelscan.learning.train.validation import compare
+from gumbelscan.measurements.take import measure, usual_definitions
 from gumbelscan.simulate.speckle import simulate_speckle
-from gumbelscan.window.search import find_window
 
-SETS = {"muscle": "layers", "fetal-head": "region", "breast": "region"}
-FIGURES = {"layers": ("distance_px", "thickness_error_px"), "region": ("dice",)}
 FIRST_TEST_SEED = 600_000  # no setting was chosen on these
 
 
@@ -32,54 +26,39 @@ class Run(NamedTuple):
     learning_s: float
 
 
-def no_points(image, window):
-    return Points(*np.zeros((5, 0)), np.zeros(0, np.int64))
-
-
-def example_of(name, image, contours=()):
-    return Example(name, image, find_window(image), contours)
-
-
-def read_examples(folder, shape):
-    inputs = find_inputs(folder / "images")
-    tracings = pair_tracings(folder / "contours", [(each.image, each.name) for each in inputs]).matched
-    images = {each.name: next(gumbelscan.read_frames(each.path)).pixels for each in inputs}
-    return [example_of(name, image, tracings[name].load(image.shape, shape)) for name, image in images.items()]
-
-
 def loins(seeds):
     return [example_of(f"{seed:06}", (p := gumbelscan.simulate_loin(seed)).image, p.contours) for seed in seeds]
 
 
-def find(model, example, detector=gumbel_points):
-    return find_contours(model, example.image, example.window, detector(example.image, example.window))
+def find(model, example):
+    return find_contours(model, example.image, example.window, gumbel_points(example.image, example.window))
 
 
-def score(scorer, shape, contours, mask):
-    """The independent scorer's figures for one image, and whether they make a gross miss."""
-    if shape == "region":
-        scores = scorer["score_region"](scorer["fill"](contours[0].xy, mask.shape), mask)
-        return {**scores, "gross": scores["dice"] < 0.9}
-    scores = scorer["score_layers"]([contour.xy for contour in contours], mask)
-    upper, lower = scorer["centre_lines"](mask)
-    return {**scores, "gross": scores["thickness_error_px"] > 0.05 * (lower[:, 1].mean() - upper[:, 1].mean())}
+def score(found, example):
+    """One image's figures as `evaluate` gives them, and whether they make a gross miss."""
+    errors = [compare(contour, example) for contour in found]
+    figures = {"distance_px": np.mean([error.distance_px for error in errors])}
+    if found[0].closed:
+        return figures | {"dice": np.mean([each.dice for each in errors]), "gross": any(each.gross for each in errors)}
+    thickness = usual_definitions(found)[:1]
+    ours, traced = (sum(measure(contours, thickness).values.values()) for contours in (found, example.contours))
+    return figures | {"thickness_error_px": abs(ours - traced), "gross": abs(ours - traced) > 0.05 * traced}
 
 
-def run_set(folder, shape, scorer, seeds):
+def run_set(folder, shape, seeds):
     """Runs by column heading, a run for each seed."""
     train, test = (read_examples(folder / part, shape) for part in ("train", "test"))
-    masks = {image.stem: mask for image, mask in scorer["cases"](folder / "test")}
 
-    def run(stride, detector, seed):
+    def run(stride, planes, seed):
         started = time.process_time()
-        model = learn_model(train[seed % stride :: stride], seed, detector=detector)
+        model = learn_model(train[seed % stride :: stride], seed, planes=planes)
         learning_s = time.process_time() - started
-        found = [find(model, example, detector) for example in test]
-        scores = [score(scorer, shape, f.contours, masks[e.name]) for f, e in zip(found, test, strict=True)]
+        found = [find(model, example) for example in test]
+        scores = [score(each.contours, example) for each, example in zip(found, test, strict=True)]
         return Run(scores, np.array([bool(each.doubts) for each in found]), model, learning_s)
 
-    plans = {f"{len(train[::stride])} tracings": (stride, gumbel_points) for stride in (4, 2, 1)}
-    plans[f"{len(train)}, no Gumbel points"] = (1, no_points)
+    plans = {f"{len(train[::stride])} tracings": (stride, DEFAULT_PLANES) for stride in (4, 2, 1)}
+    plans[f"{len(train)}, no Gumbel points"] = (1, REQUIRED_PLANES)
     runs = iter(Parallel(-1)(delayed(run)(*plan, seed) for plan in plans.values() for seed in range(seeds)))
     return test, {heading: [next(runs) for _ in range(seeds)] for heading in plans}
 
@@ -88,12 +67,11 @@ def by_seed(values, form):
     return " / ".join(format(value, form) for value in values)
 
 
-def real_scans(data, seeds, others):
-    scorer = runpy.run_path(str(data.parent / "score.py"))
-    results = {name: run_set(data / name, shape, scorer, seeds) for name, shape in SETS.items()}
+def real_scans(sets, seeds, others):
+    results = {name: run_set(folder, shape, seeds) for name, (folder, shape) in sets.items()}
     accuracy, grading = [], []
     for name, (test, columns) in results.items():
-        for figure in FIGURES[SETS[name]]:
+        for figure in [key for key in next(iter(columns.values()))[0].scores[0] if key != "gross"]:
             means = [[np.mean([s[figure] for s in run.scores]) for run in runs] for runs in columns.values()]
             accuracy.append([f"{name}, {figure}", *(by_seed(m, ".3f" if figure == "dice" else ".2f") for m in means)])
         foreign = others + [example for other in results if other != name for example in results[other][0]]
@@ -128,7 +106,7 @@ def simulated_loins(train, test, effort):
 
 
 def main():
-    arguments = parser(__doc__, data_help="the folder of the three sets, beside score.py")
+    arguments = sets_parser(__doc__)
     arguments.add_argument("--seeds", type=int, default=1, help="how many models to learn for each figure")
     options = arguments.parse_args()
     use_one_core()
@@ -137,7 +115,7 @@ def main():
     if options.data and not options.quick:
         empty = [simulate_speckle(seed, (512, 512)) for seed in range(8)]
         empty += [np.full((512, 512), level, np.uint8) for level in (0, 128)]
-        real_scans(options.data.resolve(), options.seeds, test + [example_of("empty", image) for image in empty])
+        real_scans(traced_sets(options), options.seeds, test + [example_of("empty", image) for image in empty])
     simulated_loins(loins(range(trained)), test, 0.02 if options.quick else 1)
 
 

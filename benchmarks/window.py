@@ -21,7 +21,7 @@ def size_name(size):
 
 def real_scans(data):
     """The set, the image and the tracing's mask of every scan in DATA/SET/PART/images."""
-    for path in sorted(data.glob("*/*/images/*")):
+    for path in sorted(path for train in data.glob("*/train") for path in train.parent.glob("*/images/*")):
         mask = next((path.parents[1] / "contours").glob(f"{path.stem}*"))
         yield path.parents[2].name, next(read_frames(path)).pixels, next(read_frames(mask)).pixels > 127
 

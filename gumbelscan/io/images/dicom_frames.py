@@ -11,14 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 from pydicom import Dataset, uid
-from pydicom.encaps import encapsulate, parse_basic_offsets, parse_fragments
+from pydicom.encaps import encapsulate, generate_fragmented_frames, parse_basic_offsets, parse_fragments
 from pydicom.pixels import as_pixel_options, convert_color_space, get_decoder
 
 from gumbelscan.core.errors import Refusal
 from gumbelscan.io.files import decoding
 from gumbelscan.io.images.stills import pillow_decoding
-
-_STARTS_OF_PICTURES = (b"\xff\xd8\xff", b"\xff\x4f\xff\x51", b"\x00\x00\x00\x0cjP")
 
 Fragments = list[tuple[int, int]]
 """The position and length of each piece of one frame."""
@@ -26,16 +24,14 @@ Fragments = list[tuple[int, int]]
 
 def locate_frames(file: BinaryIO, frame_count: int) -> list[Fragments]:
     """From the start of the pixel data. Many files have no table, and pydicom would search anew for each frame."""
+    start = file.tell()
     parse_basic_offsets(file)
-    fragment_count, positions = parse_fragments(file)
-    frames: list[Fragments] = []
-    for position in positions:
-        file.seek(position + 4)
-        length = int.from_bytes(file.read(4), "little")
-        starts = frame_count > 1 and (fragment_count == frame_count or file.read(6).startswith(_STARTS_OF_PICTURES))
-        if starts or not frames:
-            frames.append([])
-        frames[-1].append((position + 8, length))
+    positions = iter(parse_fragments(file)[1])
+    file.seek(start)
+    frames = [
+        [(next(positions) + 8, len(fragment)) for fragment in fragments]
+        for fragments in generate_fragmented_frames(file, number_of_frames=frame_count)
+    ]
     if len(frames) < frame_count:
         raise Refusal(f"is cut short: it holds {len(frames)} of its {frame_count} frames")
     return frames
@@ -46,8 +42,6 @@ def decode_frame(file: BinaryIO, fragments: Fragments, tags: Dataset) -> NDArray
     for position, length in fragments:
         file.seek(position)
         data += file.read(length)
-    if len(data) < sum(length for _, length in fragments):
-        raise Refusal("is cut short")
     return DECODERS[tags.file_meta.TransferSyntaxUID](bytes(data), tags)
 
 
