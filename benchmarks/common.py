@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from gumbelscan import read_frames
 from gumbelscan.io.inputs import find_inputs
+from gumbelscan.io.tracings.naming import name_structures
 from gumbelscan.io.tracings.pairing import pair_tracings
 from gumbelscan.learning.train.examples import Example
 from gumbelscan.window.search import find_window
@@ -62,7 +63,8 @@ def read_examples(folder, shape):
     inputs = find_inputs(folder / "images")
     tracings = pair_tracings(folder / "contours", [(each.image, each.name) for each in inputs]).matched
     images = {each.name: next(read_frames(each.path)).pixels for each in inputs if each.name in tracings}
-    return [example_of(name, image, tracings[name].load(image.shape, shape)) for name, image in images.items()]
+    drawings = name_structures({name: tracing.read(shape) for name, tracing in tracings.items()})
+    return [example_of(name, image, drawings[name].on(image.shape)) for name, image in images.items()]
 
 
 def example_of(name, image, contours=()):

@@ -34,6 +34,10 @@ def find(model, example):
     return find_contours(model, example.image, example.window, gumbel_points(example.image, example.window))
 
 
+def is_flagged(contours):
+    return any(contour.doubts for contour in contours)
+
+
 def score(found, example):
     """One image's figures as `evaluate` gives them, and whether they make a gross miss."""
     errors = [compare(contour, example) for contour in found]
@@ -54,8 +58,8 @@ def run_set(folder, shape, seeds):
         model = learn_model(train[seed % stride :: stride], seed, planes=planes)
         learning_s = time.process_time() - started
         found = [find(model, example) for example in test]
-        scores = [score(each.contours, example) for each, example in zip(found, test, strict=True)]
-        return Run(scores, np.array([bool(each.doubts) for each in found]), model, learning_s)
+        scores = [score(each, example) for each, example in zip(found, test, strict=True)]
+        return Run(scores, np.array([is_flagged(each) for each in found]), model, learning_s)
 
     plans = {f"{len(train[::stride])} tracings": (stride, DEFAULT_PLANES) for stride in (4, 2, 1)}
     plans[f"{len(train)}, no Gumbel points"] = (1, REQUIRED_PLANES)
@@ -77,7 +81,7 @@ def real_scans(sets, seeds, others):
         foreign = others + [example for other in results if other != name for example in results[other][0]]
         for seed, run in enumerate(list(columns.values())[2]):
             gross = np.array([scores["gross"] for scores in run.scores])
-            passed = sum(not find(run.model, example).doubts for example in foreign)
+            passed = sum(not is_flagged(find(run.model, example)) for example in foreign)
             grading.append(
                 [
                     name,
@@ -97,12 +101,12 @@ def simulated_loins(train, test, effort):
     found = [find(model, example) for example in test]
     rows = []
     for index, structure in enumerate(model.structures):
-        errors = [compare(each.contours[index], example) for each, example in zip(found, test, strict=True)]
+        errors = [compare(each[index], example) for each, example in zip(found, test, strict=True)]
         distance_px = np.mean([error.distance_px for error in errors])
         dice = f"{np.mean([error.dice for error in errors]):.3f}" if structure.closed else ""
         rows.append([structure.name, f"{structure.validation.distance_px:.2f}", f"{distance_px:.2f}", dice])
     print_table(["Simulated loins", "Cross-validated distance, px", "Test distance, px", "Test Dice"], rows)
-    print(f"Flagged: {sum(bool(each.doubts) for each in found)} of {len(test)}")
+    print(f"Flagged: {sum(is_flagged(each) for each in found)} of {len(test)}")
 
 
 def main():

@@ -6,7 +6,7 @@ Each name is imported when it is first used, which keeps the command line quick 
 import importlib
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 _MODULES = {
     "detect": "api",
@@ -21,6 +21,8 @@ _MODULES = {
     "evaluate": "jobs.evaluate.job",
     "table": "jobs.table.job",
     "write_report": "jobs.report.job",
+    "accept": "jobs.corrections.decide",
+    "exclude": "jobs.corrections.decide",
     "GumbelscanError": "core.errors",
 }
 __all__ = list(_MODULES)

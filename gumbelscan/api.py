@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from gumbelscan.config.files import make_settings
 from gumbelscan.core.errors import InputError, UsageError
 from gumbelscan.core.frame import Frame
-from gumbelscan.core.geometry import Spacing
 from gumbelscan.core.points import Points
 from gumbelscan.io.files import check_size, reading
-from gumbelscan.io.images.grey import to_grey
+from gumbelscan.io.images.frames import as_frame
+from gumbelscan.io.images.stored import Stored
 from gumbelscan.io.models.file import read_model
 from gumbelscan.learning.model import Model
 from gumbelscan.pipeline import Analysis, analyse_frame, settings_for
@@ -37,13 +37,11 @@ def analyse(image: ArrayLike | Frame, model: Model | str | Path | None = None, *
     model = model or checked.model
     if isinstance(model, str | Path):
         model = read_model(Path(model))
-    frame = image if isinstance(image, Frame) else _as_frame(image)
-    return analyse_frame(
-        frame, settings_for(model, checked), model, checked.spacing and Spacing(*checked.spacing, "setting")
-    )
+    frame = image if isinstance(image, Frame) else _array_frame(image)
+    return analyse_frame(frame, settings_for(model, checked), model, checked.given_spacing)
 
 
-def _as_frame(image: ArrayLike) -> Frame:
+def _array_frame(image: ArrayLike) -> Frame:
     pixels = np.asarray(image)
     if pixels.dtype.kind not in "buif" or not (
         pixels.ndim == 2 or (pixels.ndim == 3 and pixels.shape[2] in (1, 2, 3, 4))
@@ -54,4 +52,4 @@ def _as_frame(image: ArrayLike) -> Frame:
         )
     with reading("The image"):
         check_size(*pixels.shape[:2])
-    return Frame(to_grey(pixels))
+    return as_frame(Stored(pixels))

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 
 from gumbelscan.config.settings import Settings
-from gumbelscan.core.frame import Frame
-from gumbelscan.core.geometry import Contour, Spacing
-from gumbelscan.core.points import DEFAULT_MIN_STRENGTH, Points
+from gumbelscan.core.frame import Frame, pane_of
+from gumbelscan.core.geometry import Contour, GivenSpacing, Spacing
+from gumbelscan.core.points import DEFAULT_MIN_STRENGTH, NO_POINTS, Points
 from gumbelscan.core.window import Window
 from gumbelscan.detectors.baselines import gradient_points, intensity_points
 from gumbelscan.detectors.gumbel import gumbel_points
@@ -13,6 +13,7 @@ from gumbelscan.detectors.paper import paper_points
 from gumbelscan.learning.model import Model
 from gumbelscan.learning.predict import find_contours
 from gumbelscan.measurements.definitions import check_definitions
+from gumbelscan.measurements.scale import scale_of
 from gumbelscan.measurements.take import measure
 from gumbelscan.window.upright import Upright, prepare
 
@@ -28,31 +29,39 @@ class Analysis:
     calipers: tuple[Contour, ...] = ()
     measurements: dict[str, float] = field(default_factory=dict)
     doubts: tuple[str, ...] = ()
-    """Why the contours should be checked; empty when they are graded ok."""
+    """Why the result should be checked; empty when it is graded ok."""
 
 
-def analyse_frame(frame: Frame, settings: Settings, model: Model | None, spacing: Spacing | None) -> Analysis:
+def analyse_frame(frame: Frame, settings: Settings, model: Model | None, spacing: GivenSpacing | None) -> Analysis:
     """A given `spacing` overrides the frame's own calibration."""
     scan = prepare(frame, settings.framing)
     points = _detect(scan, settings)
-    flip, spacing = scan.flip, spacing or frame.spacing
-    if model is None:
-        return Analysis(flip.window(scan.window), flip.points(points), spacing)
+    contours: tuple[Contour, ...] = ()
+    if model:
+        # The model learned from the default detector's points, whichever points are reported.
+        as_learned = settings.method == "gumbel" and settings.min_strength == DEFAULT_MIN_STRENGTH
+        evidence = points if as_learned else gumbel_points(scan.image, scan.window)
+        contours = find_contours(model, scan.image, scan.window, evidence)
+    else:
+        settings = replace(settings, measurements=())
+    return _measure(scan, scan.flip.points(points), scan.flip.contours(contours), settings, spacing)
 
-    # The model learned from the default detector's points, whichever points are reported.
-    as_learned = settings.method == "gumbel" and settings.min_strength == DEFAULT_MIN_STRENGTH
-    evidence = points if as_learned else gumbel_points(scan.image, scan.window)
-    found = find_contours(model, scan.image, scan.window, evidence)
-    measured = measure(found.contours, settings.measurements, spacing)
-    return Analysis(
-        flip.window(scan.window),
-        flip.points(points),
-        spacing,
-        flip.contours(found.contours),
-        flip.contours(measured.calipers),
-        measured.values,
-        found.doubts + measured.problems,
-    )
+
+def measure_frame(
+    frame: Frame, contours: tuple[Contour, ...], settings: Settings, spacing: GivenSpacing | None
+) -> Analysis:
+    """As `analyse_frame`, for contours that are known already. It seeks no points."""
+    return _measure(prepare(pane_of(frame, contours), settings.framing), NO_POINTS, contours, settings, spacing)
+
+
+def _measure(
+    scan: Upright, points: Points, contours: tuple[Contour, ...], settings: Settings, given: GivenSpacing | None
+) -> Analysis:
+    spacing, scale_doubts = scale_of(scan.frame, given, contours)
+    measured = measure(scan.flip.contours(contours), settings.measurements, spacing)
+    doubts = [*(reason for contour in contours for reason in contour.reasons), *scale_doubts, *measured.problems]
+    calipers, window = scan.flip.contours(measured.calipers), scan.flip.window(scan.window)
+    return Analysis(window, points, spacing, contours, calipers, measured.values, tuple(dict.fromkeys(doubts)))
 
 
 def settings_for(model: Model | None, settings: Settings) -> Settings:

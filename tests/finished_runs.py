@@ -1,7 +1,8 @@
 """Run folders with chosen results, so that scores can be worked out by hand."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import msgspec
 import numpy as np
 from PIL import Image
 
@@ -10,9 +11,12 @@ from gumbelscan.core.frame import Frame
 from gumbelscan.core.geometry import Box, Contour, Spacing
 from gumbelscan.core.points import Points
 from gumbelscan.core.window import Window
-from gumbelscan.io.inputs import Input
+from gumbelscan.io.inputs import Input, Place
 from gumbelscan.io.run_folder import write as outputs
+from gumbelscan.io.run_folder.rows import measured_columns
+from gumbelscan.jobs.results import frame_result
 from gumbelscan.measurements.take import measure
+from gumbelscan.pipeline import Analysis
 from gumbelscan.report.drawing.overlay import overlay_png
 
 SIZE = (120, 160)
@@ -52,18 +56,24 @@ def write_run(folder, results, **settings):
         picture = Image.fromarray(pixels)
         picture.save(source.path, save_all=True, append_images=[picture] * (len(frames) - 1))
         for index, result in enumerate(frames):
-            cells = outputs.frame_cells(Frame(pixels, index, index / 10 if len(frames) > 1 else None))
-            cells |= outputs.window_cells(window) | outputs.spacing_cells(SPACING) | outputs.grade_cells(result.doubts)
-            values = measure(result.contours, settings.measurements, SPACING).values
-            row = outputs.Row(cells | {"points": len(result.points)}, outputs.measurement_cells(values))
-            rows.append(outputs.frame_row(source, index, len(frames), result.failure or row))
+            place, frame = (
+                Place(source, index, len(frames)),
+                Frame(pixels, index, index / 10 if len(frames) > 1 else None),
+            )
+            contours = tuple(replace(each, source="model") for each in result.contours)
+            values = measure(contours, settings.measurements, SPACING).values
+            found = Analysis(window, result.points, SPACING, contours, (), values, result.doubts)
+            row = msgspec.structs.replace(frame_result(place, frame, found), points=len(result.points))
+            rows.append(row.failed(result.failure) if result.failure else row)
             if not result.failure:
-                own = rows[-1].cells["name"]
+                own = place.name
                 files[f"points/{own}.csv"] = outputs.points_csv(result.points)
                 files[f"contours/{own}.csv"] = outputs.contours_csv(result.contours)
                 if settings.overlays:
                     files[f"overlays/{own}.png"] = overlay_png(pixels, window, result.points, result.contours)
-    files |= {"summary.csv": outputs.summary_csv(rows), "measurements.csv": outputs.measurements_csv(lambda: rows)}
+    files["summary.csv"] = outputs.summary_csv(rows)
+    if settings.model:
+        files["measurements.csv"] = outputs.measurements_csv(rows, measured_columns(rows))
     write_files(out, files)
     return out
 

@@ -3,7 +3,9 @@
 import logging
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any, Self
 
@@ -19,6 +21,9 @@ class ClusterPool:
     def __init__(self, address: str, timeout_s: float = 60.0) -> None:
         self._address = address
         self._timeout_s = timeout_s
+        self._threads = 0
+        self._counted_at = 0.0
+        self._last_worker_at: float | None = None
 
     def __enter__(self) -> Self:
         try:
@@ -33,16 +38,15 @@ class ClusterPool:
             raise UsageError(
                 f"No Dask scheduler answers at {self._address} ({error}). Use the address that `dask scheduler` prints."
             ) from None
-        if not self._client.nthreads():
-            logging.getLogger("gumbelscan").warning("Waiting for workers to join %s.", self._address)
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._client.close(timeout=_CONNECT_S)
+        with suppress(Exception):  # the scheduler may be gone, and there is nothing left to lose
+            self._client.close(timeout=_CONNECT_S)
 
     @property
     def size(self) -> int:
-        return max(int(sum(self._client.nthreads().values())), 2)
+        return max(self._threads, 2)
 
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result | Failure]]:
         """Each task with its outcome, in any order."""
@@ -61,6 +65,7 @@ class ClusterPool:
         flying: dict[Any, Task] = {}
         try:
             while True:
+                self._count_workers()
                 room = _QUEUED * self.size - len(flying)
                 for task in islice(tasks, max(room, 0)):
                     future = self._client.submit(_work, __version__, function, [task], self._timeout_s, pure=False)
@@ -77,6 +82,21 @@ class ClusterPool:
                 f"The cluster at {self._address} gave out ({type(error).__name__}: {error}). Finished work is kept; "
                 "check the scheduler and that its workers have gumbelscan installed, and run the same command again."
             ) from error
+
+    def _count_workers(self) -> None:
+        """A queue may take any time to send the first worker. After the last has gone, `timeout` is the limit."""
+        now, first = time.monotonic(), not self._counted_at
+        if now - self._counted_at < 1:
+            return
+        if self._client.status != "running":
+            raise ConnectionError("its scheduler no longer answers")
+        before, self._threads, self._counted_at = self._threads, sum(self._client.nthreads().values()), now
+        if self._threads:
+            self._last_worker_at = now
+        elif first or before:
+            logging.getLogger("gumbelscan").warning("No worker is at %s. Waiting for one to join.", self._address)
+        elif self._last_worker_at and now - self._last_worker_at > self._timeout_s:
+            raise ConnectionError(f"no worker has joined in the {self._timeout_s:g} s since the last one left")
 
     @staticmethod
     def _finished(finished: queue.SimpleQueue[Any]) -> list[Any]:

@@ -27,6 +27,7 @@ class OutputFolder:
         self._state = self.path / STATE
         self._scratch = self._state / "scratch"
         self._open = ExitStack()
+        self._stores: dict[str, Store] = {}
 
     def __enter__(self) -> Self:
         try:
@@ -54,9 +55,11 @@ class OutputFolder:
 
     def store(self, name: str) -> Store:
         """A persistent dictionary that is closed with the folder."""
-        store = Store(self._state / f"{name}.jsonl")
-        self._open.callback(store.close, self._scratch)
-        return store
+        if name not in self._stores:
+            with self.writing(STATE):
+                self._stores[name] = Store(self._state / f"{name}.jsonl")
+            self._open.callback(self._stores[name].close, self._scratch)
+        return self._stores[name]
 
     @contextmanager
     def writing(self, name: str) -> Iterator[None]:
@@ -85,6 +88,11 @@ class OutputFolder:
             if present:
                 self._ledger.set(name, [checksum])
 
+    def write_for_user(self, name: str, data: bytes) -> None:
+        """Replace a file at the user's wish. It then counts as theirs, unless it is again as it was written here."""
+        with self.writing(name):
+            replace_file(self.path / name, [data], self._scratch)
+
     def holds(self, name: str) -> bool:
         """Whether a file that was written here is still there. A power cut can leave one empty."""
         try:
@@ -94,6 +102,10 @@ class OutputFolder:
 
     def written(self, prefix: str) -> list[str]:
         return self._ledger.starting_with(prefix)
+
+    def theirs(self, name: str) -> str | None:
+        """The checksum of a file that the user has put here or changed; None for any other."""
+        return self._present(name) if self._is_foreign(name) else None
 
     def edited(self, names: Iterable[str]) -> list[str]:
         """Those of `names` that were written here and have been changed since."""

@@ -13,15 +13,22 @@ class Journal:
     """An input's record says what it was when its frames were done; a frame's record lists its files and its rows.
 
     `results` are the prefixes of the frames' files. `derived` are the prefixes of files made from all frames
-    together, which are deleted as soon as any frame changes.
+    together, which are deleted as soon as any frame changes. Users may edit the results below `editable`, and their
+    versions then stay.
     """
 
-    def __init__(self, folder: OutputFolder, results: Collection[str], derived: Collection[str]) -> None:
+    def __init__(
+        self,
+        folder: OutputFolder,
+        results: Collection[str] = (),
+        derived: Collection[str] = (),
+        editable: tuple[str, ...] = (),
+    ) -> None:
+        self._editable = editable
         self._folder = folder
         self._results = results
         self._derived = derived
-        with folder.writing("the journal"):
-            self._inputs, self._frames = folder.store("inputs"), folder.store("frames")
+        self._inputs, self._frames = folder.store("inputs"), folder.store("frames")
 
     def begin(self, root: str, keys: Collection[str], settings: Any) -> bool:
         """Forget inputs that are gone, and everything if `settings` (plain data) differ. Says whether they did."""
@@ -34,7 +41,7 @@ class Journal:
         changed = bool(before["settings"] != settings)
         if changed:
             stale = [name for prefix in self._results for name in self._folder.written(prefix)]
-            self._folder.require_own(stale)
+            self._folder.require_own(name for name in stale if not name.startswith(self._editable))
             self._invalidate()
             self._folder.delete(stale)
         with self._folder.writing("the journal"):
@@ -43,6 +50,11 @@ class Journal:
                     self.reset(key, None)
             self._inputs.set(_RUN, {"root": root, "settings": settings})
         return changed
+
+    @property
+    def settings(self) -> Any:
+        """Those of the last run; None before the first."""
+        return (self._inputs.get(_RUN) or {}).get("settings")
 
     def input(self, key: str) -> Any:
         return self._inputs.get(key)
@@ -70,7 +82,8 @@ class Journal:
             if _frame_key(key, index) in self._frames:
                 self._frames.set(_frame_key(key, index), None)
             for name, data in files.items():
-                self._folder.write(name, data)
+                if not (name.startswith(self._editable) and self._folder.theirs(name)):
+                    self._folder.write(name, data)
             self._frames.set(_frame_key(key, index), {"files": list(files), "rows": rows})
 
     def rows(self, key: str) -> Iterator[Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from gumbelscan.core.errors import GumbelscanError
+from gumbelscan.core.errors import GumbelscanError, LeftOut
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -17,11 +17,12 @@ class Failure:
     """A task gave no result, for the reason in `message`."""
 
     message: str
+    left_out: bool = False
 
     @classmethod
     def of(cls, error: Exception) -> "Failure":
         if isinstance(error, GumbelscanError):
-            return cls(str(error))
+            return cls(str(error), isinstance(error, LeftOut))
         if isinstance(error, OSError) and error.strerror:
             return cls(error.strerror)
         if isinstance(error, MemoryError):

@@ -8,9 +8,12 @@ import click
 
 if TYPE_CHECKING:
     from gumbelscan.io.tracings.pairing import Pairing
+    from gumbelscan.jobs.corrections.decide import Decided
+    from gumbelscan.jobs.scans import Scans
     from gumbelscan.jobs.tally import Tally
 
 _LISTED = 5
+_NOTICES = 20
 
 
 def counted(count: int, noun: str) -> str:
@@ -23,7 +26,7 @@ def echo_some(heading: str, lines: Sequence[str]) -> None:
         return
     click.echo(f"{heading}:", err=True)
     for line in lines[:_LISTED]:
-        click.echo("  " + "".join(each if each.isprintable() else "?" for each in line), err=True)
+        click.echo("  " + _printable(line), err=True)
     if len(lines) > _LISTED:
         click.echo(f"  and {len(lines) - _LISTED:,} more", err=True)
 
@@ -41,10 +44,45 @@ def echo_pairing(pairing: "Pairing") -> None:
     echo_some("Not paired, because the name is ambiguous", pairing.ambiguous)
 
 
+def echo_notices(notices: Sequence[str]) -> None:
+    for notice in notices[:_NOTICES]:
+        click.echo(_printable(notice), err=True)
+    if len(notices) > _NOTICES:
+        click.echo(f"And {len(notices) - _NOTICES:,} more such notices.", err=True)
+
+
+def echo_scans(scans: "Scans", output: Path | None = None) -> None:
+    """The notices, and the files that were not read. Those that may be scans are named."""
+    from gumbelscan.io.inputs import UNREMARKABLE
+
+    echo_notices(scans.notices)
+    lines = [f"{file}: {why}" for file, why in sorted(scans.left_out.items()) if why not in UNREMARKABLE]
+    listed = f" (all are in {output / 'left-out.csv'})" if output else ""
+    if lines or (output and scans.left_out):
+        heading = f"Left out: {counted(len(scans.left_out), 'file')}{listed}"
+        if lines:
+            echo_some(heading, lines)
+        else:
+            click.echo(heading, err=True)
+
+
 def echo_measured(tally: "Tally", output: Path) -> None:
-    graded_ok = tally.frames - len(tally.failures) - tally.flagged
-    click.echo(f"Measurements: {output / 'measurements.csv'} ({graded_ok:,} ok, {tally.flagged:,} to check)")
+    counts = {"excluded": tally.grades["excluded"], **{each: tally.sources[each] for each in ("corrected", "accepted")}}
+    reviewed = "".join(f"; {count:,} {label}" for label, count in counts.items() if count)
+    grades = f"{tally.grades['ok']:,} ok, {tally.grades['check']:,} to check{reviewed}"
+    click.echo(f"Measurements: {output / 'measurements.csv'} ({grades})")
     if tally.unscaled:
         click.echo(
             f"{counted(tally.unscaled, 'frame')} had no scale and stayed in pixels; --spacing gives millimetres."
         )
+
+
+def echo_decided(decided: "Decided", output: Path) -> None:
+    for row in decided.rows[:_NOTICES]:
+        click.echo(_printable(f"{row.name}: {row.grade}" + (f" ({row.reason})" if row.reason else "")))
+    echo_notices(decided.notices)
+    echo_measured(decided.tally, output)
+
+
+def _printable(line: str) -> str:
+    return "".join(each if each.isprintable() else "?" for each in line)

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gumbelscan.cli.closing import counted, echo_failures, echo_pairing
+from gumbelscan.cli.closing import counted, echo_failures, echo_notices, echo_pairing
 from gumbelscan.cli.options import EXISTING, contours_option, setting_options, shape_option
 from gumbelscan.core.geometry import Shape
 
@@ -20,14 +20,14 @@ from gumbelscan.core.geometry import Shape
 @click.option(
     "--reference",
     type=EXISTING,
-    metavar="FILE.csv",
+    metavar="TABLE",
     help="Known values, such as carcass data: an image column, and columns named as in measurements.csv.",
 )
 @click.option(
     "--overlays/--no-overlays", default=None, help="Draw the tracing in green on each scan.  [default: as the run did]"
 )
-@setting_options("jobs")
-def command(out: Path, contours: Path | None, shape: Shape, tolerance: str | None, jobs: Any, **options: Any) -> None:
+@setting_options("jobs", "timeout")
+def command(out: Path, contours: Path | None, shape: Shape, tolerance: str | None, **options: Any) -> None:
     """Score the run in OUT against tracings, reference values or both. The results go to OUT/evaluation.
 
     \b
@@ -36,17 +36,16 @@ def command(out: Path, contours: Path | None, shape: Shape, tolerance: str | Non
       gumbelscan evaluate out --contours bands --shape layers
       gumbelscan evaluate out --reference carcass.csv
     """
-    from gumbelscan.config.files import make_settings
     from gumbelscan.jobs.evaluate.job import evaluate
     from gumbelscan.metrics.points import Tolerance
     from gumbelscan.report.tables.scores import score_tables
     from gumbelscan.report.tables.text import as_terminal
 
-    jobs = make_settings(jobs=jobs).jobs
     options |= {} if tolerance is None else {"tolerance": Tolerance.parse(tolerance)}
-    result = evaluate(out, contours, shape, jobs=jobs, show_progress=True, **options)
+    result = evaluate(out, contours, shape, show_progress=True, **options)
 
     click.echo(f"{as_terminal(score_tables(result.summary))}\n\nResults: {result.output}")
+    echo_notices(result.notices)
     if result.pairing:
         echo_pairing(result.pairing)
     if result.undrawn:

@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gumbelscan.cli.closing import counted, echo_failures, echo_pairing
+from gumbelscan.cli.closing import counted, echo_failures, echo_pairing, echo_scans
 from gumbelscan.cli.options import config_option, contours_option, setting_options, shape_option
 from gumbelscan.core.geometry import Shape
 
@@ -17,7 +17,7 @@ from gumbelscan.core.geometry import Shape
 @shape_option
 @click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True, help="Same seed, same model.")
 @config_option
-@setting_options("window", "apex", "flip_vertical", "flip_horizontal", "jobs")
+@setting_options("window", "apex", "flip_vertical", "flip_horizontal", "jobs", "timeout")
 def command(contours: Path, file: Path, shape: Shape, seed: int, config: Path | None, **options: Any) -> None:
     """Learn the structures traced on the scans in INPUT, for `run --model` to find and measure in others.
 
@@ -33,6 +33,7 @@ def command(contours: Path, file: Path, shape: Shape, seed: int, config: Path | 
 
     summary = learn(make_settings(config, **options), contours, file, shape, seed, show_progress=True)
 
+    echo_scans(summary.scans)
     echo_pairing(summary.pairing)
     click.echo(f"Learned from {counted(summary.examples, 'traced image')}. Model: {file}")
     click.echo("Cross-validated error, on tracings held out of training (more tracings lower it):")

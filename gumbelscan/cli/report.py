@@ -1,16 +1,17 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
-from gumbelscan.cli.closing import counted, echo_failures
+from gumbelscan.cli.closing import counted, echo_failures, echo_notices
 from gumbelscan.cli.options import EXISTING, setting_options
 
 
 @click.command()
 @click.argument("out", type=EXISTING)
 @click.option("--images", type=EXISTING, metavar="PATH", help="Where the run's INPUT is now, if it has moved.")
-@setting_options("jobs")
-def command(out: Path, images: Path | None, jobs: str | None) -> None:
+@setting_options("jobs", "timeout")
+def command(out: Path, images: Path | None, **workers: Any) -> None:
     """Write a page for reviewing the run in OUT, with its scores if it has been evaluated.
 
     The folder OUT/report works offline and can be sent on by itself. Its pictures show the scan window only, but
@@ -20,11 +21,11 @@ def command(out: Path, images: Path | None, jobs: str | None) -> None:
     Example:
       gumbelscan report out
     """
-    from gumbelscan.config.files import make_settings
     from gumbelscan.jobs.report.job import write_report
 
-    summary = write_report(out, images, make_settings(jobs=jobs).jobs, show_progress=True)
+    summary = write_report(out, images, show_progress=True, **workers)
 
+    echo_notices(summary.notices)
     click.echo(f"Review page for {counted(summary.frames, 'image')}: {summary.page}")
     if summary.moved:
         missing = counted(summary.moved, "image")

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from gumbelscan.cli.closing import counted, echo_failures, echo_measured
+from gumbelscan.cli.closing import counted, echo_failures, echo_measured, echo_scans
 from gumbelscan.cli.options import config_option, setting_options
 
 
@@ -18,28 +18,24 @@ def command(config: Path | None, **options: Any) -> None:
     """Find boundary points in every scan below INPUT; with --model, also contours and measurements.
 
     INPUT is a folder or one file: PNG, JPEG, BMP, TIFF, DICOM, AVI or MP4. A run that was stopped carries on when
-    the same command is given again.
+    the same command is given again. That also measures the ROIs that you have edited in OUT/rois.
 
     \b
     Examples:
       gumbelscan run scans -o out
       gumbelscan run scans -o out --model loin.model --spacing 0.3
     """
-    from gumbelscan.config.files import make_settings, plain_settings
+    from gumbelscan.config.files import make_settings
     from gumbelscan.jobs.run.job import run
 
     started = time.perf_counter()
     settings = make_settings(config, **options)
     summary = run(settings, show_progress=True)
 
-    if summary.replaced:
-        click.echo("The settings have changed, so the earlier results in this folder were replaced.")
-    used = plain_settings(summary.settings)
-    if learned := [f"{name} {used[name]}" for name, value in plain_settings(settings).items() if value != used[name]]:
-        click.echo(f"As the model was learned: {'; '.join(learned)}.")
+    echo_scans(summary.scans, summary.output)
     tally = summary.tally
     reused = f" ({summary.reused:,} done earlier)" if summary.reused else ""
-    done = counted(tally.frames - len(tally.failures), "frame")
+    done = counted(tally.frames - tally.failed, "frame")
     click.echo(f"{done}{reused}, {counted(tally.points, 'point')}, {time.perf_counter() - started:.1f} s.")
     if settings.model:
         echo_measured(tally, summary.output)

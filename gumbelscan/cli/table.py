@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gumbelscan.cli.closing import echo_failures, echo_pairing
+from gumbelscan.cli.closing import echo_failures, echo_pairing, echo_scans
 from gumbelscan.cli.options import config_option, contours_option, setting_options, shape_option
 from gumbelscan.core.geometry import Shape
 
@@ -14,7 +14,7 @@ from gumbelscan.core.geometry import Shape
 @setting_options("output")
 @shape_option
 @config_option
-@setting_options("window", "flip_vertical", "flip_horizontal", "jobs")
+@setting_options("window", "flip_vertical", "flip_horizontal", "jobs", "timeout")
 def command(contours: Path, shape: Shape, config: Path | None, **options: Any) -> None:
     """Regenerate Table 1 and Figures 4 and 5 of Booth and Li (2007) from the traced scans in INPUT.
 
@@ -32,5 +32,6 @@ def command(contours: Path, shape: Shape, config: Path | None, **options: Any) -
     summary = table(make_settings(config, **options), contours, shape, show_progress=True)
 
     click.echo(f"{as_terminal(summary.tables)}\n\nResults: {summary.output}")
+    echo_scans(summary.scans)
     echo_pairing(summary.pairing)
     echo_failures(summary.failures)

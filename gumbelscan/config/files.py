@@ -14,17 +14,18 @@ from gumbelscan.config.yaml_text import read_yaml
 from gumbelscan.core.errors import UsageError
 from gumbelscan.core.window import Framing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 """Of the output folder, as recorded in its run.yaml."""
 
-_RECORD_KEYS = ("gumbelscan_version", "format_version", "model_sha256")
+_RECORD_KEYS = ("gumbelscan_version", "format_version", "model_sha256", "spacing_sha256")
 
 
 def make_settings(config: str | os.PathLike[str] | None = None, **overrides: Any) -> Settings:
     """The defaults, overridden by the config file, overridden by every keyword that is not None."""
-    values = _from_file(Path(config)) if config is not None else {}
-    values |= _checked(overrides, Path(), "")
-    return Settings(**values, given=frozenset(values))
+    values, recorded = _from_file(Path(config)) if config is not None else ({}, {})
+    values |= (overrides := _checked(overrides, Path(), ""))
+    checksums = {name: recorded.get(f"{name}_sha256") for name in ("model", "spacing") if name not in overrides}
+    return Settings(**values, given=frozenset(values), recorded=tuple(checksums.items()))
 
 
 def defaults_yaml() -> str:
@@ -39,9 +40,9 @@ def defaults_yaml() -> str:
     return "\n".join(blocks)
 
 
-def record_yaml(settings: Settings, model_sha256: str | None) -> bytes:
+def record_yaml(settings: Settings, model_sha256: str | None = None, spacing_sha256: str | None = None) -> bytes:
     """The content of run.yaml."""
-    record = dict(zip(_RECORD_KEYS, (__version__, FORMAT_VERSION, model_sha256), strict=True))
+    record = dict(zip(_RECORD_KEYS, (__version__, FORMAT_VERSION, model_sha256, spacing_sha256), strict=True))
     return yaml.safe_dump(
         record | plain_settings(settings), sort_keys=False, allow_unicode=True, default_flow_style=None, width=1000
     ).encode()
@@ -55,16 +56,18 @@ def plain_settings(settings: Settings, every: bool = False) -> dict[str, Any]:
     return values | {"measurements": {each.name: plain(each) for each in settings.measurements}}
 
 
-def _from_file(path: Path) -> dict[str, Any]:
+def _from_file(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The settings, and what a run has recorded beside them."""
     given = read_yaml(path) or {}
     if not isinstance(given, dict):
         raise UsageError(f"{path}: a config is lines of `key: value`, as `gumbelscan defaults` prints them")
-    if given.get("format_version", str(FORMAT_VERSION)) != str(FORMAT_VERSION):
+    if given.get("format_version", "1") not in map(str, range(1, FORMAT_VERSION + 1)):
         raise UsageError(
-            f"{path}: format_version is {given['format_version']}, and gumbelscan {__version__} reads "
+            f"{path}: format_version is {given['format_version']}, and gumbelscan {__version__} reads up to "
             f"{FORMAT_VERSION}. Upgrade gumbelscan."
         )
-    return _checked({key: given[key] for key in given if key not in _RECORD_KEYS}, path.parent, f"{path}: ")
+    recorded = {key: given.pop(key, None) for key in _RECORD_KEYS}
+    return _checked(given, path.parent, f"{path}: "), recorded
 
 
 def _checked(given: Mapping[str, Any], base: Path, where: str) -> dict[str, Any]:

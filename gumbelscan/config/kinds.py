@@ -10,7 +10,7 @@ from typing import Any, get_args
 import click
 
 from gumbelscan.core.errors import UsageError, did_you_mean
-from gumbelscan.core.geometry import Box
+from gumbelscan.core.geometry import MM_PER_PIXEL_RANGE, Box
 from gumbelscan.core.window import Apex
 from gumbelscan.measurements.definitions import Definition, Kind
 
@@ -92,8 +92,8 @@ class SpacingValue(Value):
         if isinstance(value, str) and re.fullmatch(r"\d+,\d+", value):
             self.fail(f"`{value}` is ambiguous. Write decimals with a point: 0.25, or 0.25,0.3 for two axes.")
         if len(numbers) not in (1, 2):
-            self.fail(f"`{value}` is not a number of millimetres per pixel, two of them, or a .csv file.")
-        return MM_PER_PIXEL(numbers[0]), MM_PER_PIXEL(numbers[-1])
+            self.fail(f"`{value}` is not a number of millimetres per pixel, two of them, or a table.")
+        return MM_PER_PIXEL(numbers[0]) if len(numbers) == 1 else tuple(map(MM_PER_PIXEL, numbers))
 
 
 class TwoNames(Value):
@@ -138,5 +138,5 @@ def check(given: Mapping[Any, Any], kinds: Mapping[str, Value], noun: str) -> tu
 
 NAME = Plain("NAME", click.STRING)
 FLAG = Plain("", click.BOOL)
-MM_PER_PIXEL = Number("MM", 1e-5, 100)
+MM_PER_PIXEL = Number("MM", *MM_PER_PIXEL_RANGE)
 _DEFINITION = {"kind": Word(get_args(Kind)), "of": NAME, "between": TwoNames(), "at": Number("0..1", 0, 1)}

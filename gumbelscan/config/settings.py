@@ -9,7 +9,7 @@ import click
 
 from gumbelscan.config import kinds
 from gumbelscan.config.kinds import FLAG, Number, Word
-from gumbelscan.core.geometry import Box
+from gumbelscan.core.geometry import Box, GivenSpacing
 from gumbelscan.core.points import DEFAULT_MIN_STRENGTH
 from gumbelscan.core.window import Apex, Framing, Polygon
 from gumbelscan.measurements.definitions import Definition
@@ -55,9 +55,9 @@ class Settings:
     )
     flip_vertical: bool = _setting(False, "The scans are stored upside down, with the probe at the bottom.", FLAG)
     flip_horizontal: bool = _setting(False, "The scans are stored mirrored, with left and right swapped.", FLAG)
-    spacing: tuple[float, float] | Path | None = _setting(
+    spacing: float | tuple[float, float] | Path | None = _setting(
         None,
-        "Millimetres per pixel: one number, X,Y where the axes differ, or a CSV with a row per image. "
+        "Millimetres per pixel: one number, X,Y where the axes differ, or a table with a row per image. "
         "Unset, a file's own calibration is used, or else pixels.",
         kinds.SpacingValue(),
     )
@@ -84,6 +84,15 @@ class Settings:
     )
     given: frozenset[str] = field(default=frozenset(), compare=False)
     """Which settings a config, an option or a keyword named."""
+    recorded: tuple[tuple[str, Any], ...] = field(default=(), compare=False)
+    """The settings that name a file, each with the SHA-256 that it had, if these are from a run.yaml."""
+
+    @property
+    def given_spacing(self) -> GivenSpacing | None:
+        """The scale of every image, if `spacing` is no table."""
+        if isinstance(self.spacing, float):
+            return GivenSpacing(None, self.spacing, "setting")
+        return GivenSpacing(*self.spacing, "setting") if isinstance(self.spacing, tuple) else None
 
     @property
     def framing(self) -> Framing:

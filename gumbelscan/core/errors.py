@@ -12,6 +12,10 @@ class InputError(GumbelscanError):
     """A file or an array cannot be used. The message names it and the cause."""
 
 
+class LeftOut(InputError):
+    """A file is no scan. It is listed, and not counted as a failure."""
+
+
 class UsageError(GumbelscanError):
     """The command or its settings cannot work. The message says what to change."""
 
@@ -22,6 +26,10 @@ class StoppedError(GumbelscanError):
 
 class Refusal(Exception):
     """Why a file cannot be used, worded to follow its name. `io.files.reading` adds the name."""
+
+
+class NotAScan(Refusal):
+    """A sound file of another kind, which `reading` turns into LeftOut."""
 
 
 class Damage(Refusal):

@@ -1,8 +1,22 @@
 """One picture of a scan file, with what the file says about it."""
 
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
-from gumbelscan.core.geometry import Box, Grey, Spacing
+import numpy as np
+from numpy.typing import NDArray
+
+from gumbelscan.core.geometry import Box, Contour, Grey, Spacing
+
+
+class Pane(NamedTuple):
+    """A part of the screen that shows tissue, with the scale that holds inside it."""
+
+    box: Box
+    spacing: Spacing | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,3 +28,41 @@ class Frame:
     time_s: float | None = None
     region: Box | None = None
     spacing: Spacing | None = None
+    panes: tuple[Pane, ...] = ()
+    """Those of a split screen, whose largest gives `region` and `spacing`."""
+    stated_aspect: float = 1.0
+    colour: NDArray[np.uint8] | None = None
+    """(rows, columns, RGB), if the picture is not grey."""
+    turned: bool = False
+    """Whether a tag had it turned or mirrored, which not every program heeds."""
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    @property
+    def aspect(self) -> float:
+        """A pixel's height over its width."""
+        return self.spacing.y_mm / self.spacing.x_mm if self.spacing else self.stated_aspect
+
+    @cached_property
+    def checksum(self) -> str:
+        """The same for the same picture, whatever file it is in."""
+        return hashlib.sha256(self.pixels.tobytes()).hexdigest()[:12]
+
+    def pane(self, number: int) -> "Frame":
+        """The frame as if only this pane, counted from 1, showed tissue."""
+        return replace(self, region=self.panes[number - 1].box, spacing=self.panes[number - 1].spacing, panes=())
+
+
+def pane_of(frame: Frame, contours: Sequence[Contour]) -> Frame:
+    """The pane of a split screen that the contours lie in, and any other frame as it is."""
+    if not frame.panes or not contours:
+        return frame
+    return frame.pane(pane_at([pane.box for pane in frame.panes], np.vstack([each.xy for each in contours])))
+
+
+def pane_at(boxes: Sequence[Box], xy: NDArray[np.float64]) -> int:
+    """The number of the pane in which the middle of (points, 2) lies. An inset covers the pane that it is in."""
+    middle = (xy.min(axis=0) + xy.max(axis=0)) / 2
+    return 1 + min(range(len(boxes)), key=lambda i: (max(boxes[i].overhang_px(middle), 0), np.prod(boxes[i][2:])))

@@ -15,6 +15,11 @@ Grey = NDArray[np.uint8]
 Shape = Literal["region", "layers"]
 """How a mask or an outline is read: as closed contours, or as open curves along the centre of each band."""
 
+MM_PER_PIXEL_RANGE = (1e-5, 100)
+
+Source = Literal["model", "corrected", "accepted", "traced"]
+"""Who answers for a contour: a model, or a person who moved, approved or drew it."""
+
 
 class Box(NamedTuple):
     """Whole pixels: columns x to x + width - 1, rows y to y + height - 1."""
@@ -28,6 +33,10 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
+    def overhang_px(self, xy: NDArray[np.float64]) -> NDArray[np.float64]:
+        """How far each of (points, 2) lies outside; not above 0 for those inside."""
+        return np.maximum(np.array(self[:2]) - 0.5 - xy, xy + 0.5 - self[:2] - self[2:]).max(axis=-1)
+
 
 class Spacing(NamedTuple):
     """The size of a pixel, and where that figure came from."""
@@ -37,13 +46,37 @@ class Spacing(NamedTuple):
     source: str
 
 
+class GivenSpacing(NamedTuple):
+    """A scale from the user. One number is the height of a pixel, whose width follows from the file's aspect ratio."""
+
+    x_mm: float | None
+    y_mm: float
+    source: str
+
+    def on(self, aspect: float) -> Spacing:
+        return Spacing(self.x_mm or float(f"{self.y_mm / aspect:.9g}"), self.y_mm, self.source)
+
+
 @dataclass(frozen=True, eq=False)
 class Contour:
-    """A named polyline of (vertices, 2). A closed one does not repeat its first vertex."""
+    """A named polyline of (vertices, 2). A closed one does not repeat its first vertex.
+
+    Regions of one name are the parts of one structure.
+    """
 
     name: str
     xy: NDArray[np.float64]
     closed: bool
+    source: Source = "traced"
+    doubts: tuple[str, ...] = ()
+    """Why it should be checked. They stay with it until someone moves or accepts it."""
+    label: str = ""
+    """The class that it was traced as, where its name numbers it: `rib` for `rib2`."""
+
+    @property
+    def reasons(self) -> list[str]:
+        """The doubts as a row gives them: with its name in front, unless they are about the whole image."""
+        return [doubt if doubt.startswith("the image") else f"{self.name}: {doubt}" for doubt in self.doubts]
 
 
 def expand_ranges(start: NDArray[np.intp], stop: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
@@ -70,6 +103,12 @@ def signed_area(polygon: NDArray[np.float64]) -> float:
     """Positive for a polygon that runs clockwise on the screen."""
     x, y = (polygon - polygon[0]).T
     return float(x[:-1] @ y[1:] - x[1:] @ y[:-1]) / 2
+
+
+def runs_down(xy: NDArray[np.float64]) -> bool:
+    """Whether a layer is a wall, which runs down the image and not across it."""
+    width, height = np.ptp(xy, axis=0)
+    return bool(height > 1.5 * width)
 
 
 def resample(contour: Contour, step_px: float = 1.0) -> NDArray[np.float64]:

@@ -29,3 +29,6 @@ class Points:
     @property
     def xy(self) -> NDArray[np.float64]:
         return np.column_stack([self.x, self.y])
+
+
+NO_POINTS = Points(np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0), np.zeros(0, np.int64))

@@ -19,7 +19,7 @@ from typing import Any, BinaryIO, TypeVar
 
 import msgspec
 
-from gumbelscan.core.errors import Damage, InputError, Refusal
+from gumbelscan.core.errors import Damage, InputError, LeftOut, NotAScan, Refusal
 
 MAX_PIXELS = 50_000_000
 MAX_FRAMES = 1_000_000
@@ -44,7 +44,9 @@ def reading(file: object, *, private: bool = False) -> Iterator[None]:
         detail = "" if private else f" ({' '.join(str(error).split())[:200]})"
         raise InputError(f"{file}: is damaged or cut short{detail}") from (None if private else error)
     except Refusal as error:
-        raise InputError(f"{file}: {error}") from (None if private else error)
+        raise (LeftOut if isinstance(error, NotAScan) else InputError)(f"{file}: {error}") from (
+            None if private else error
+        )
     except UnicodeDecodeError as error:
         raise InputError(f'{file}: is not UTF-8 text; save it as UTF-8 ("CSV UTF-8" in Excel)') from error
     except csv.Error as error:

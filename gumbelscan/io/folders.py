@@ -9,6 +9,7 @@ from typing import NamedTuple
 _LITTER = frozenset(
     {"__macosx", "$recycle.bin", "system volume information", "@eadir", "lost+found", "thumbs.db", "dicomdir"}
 )
+HIDDEN = "is hidden, or belongs to the system"
 
 
 class Listing(NamedTuple):
@@ -16,11 +17,14 @@ class Listing(NamedTuple):
 
     prefix: str
     files: list[str] | None
+    passed_over: dict[str, str]
+    """Files and folders, each with the reason."""
 
 
 def walk(root: Path, exclude: Sequence[Path] = ()) -> Iterator[Listing]:
     """Each folder once, in a fixed order. Linked folders come last, so that files keep their real paths."""
-    seen = {_identity(path) for path in (*exclude, *root.resolve().parents) if os.path.exists(path)}  # noqa: PTH110
+    excluded = set(map(_identity, exclude))
+    seen = excluded | set(map(_identity, root.resolve().parents))
     seen.discard(_identity(root))
     pending = deque([""])
     while pending:
@@ -29,22 +33,29 @@ def walk(root: Path, exclude: Sequence[Path] = ()) -> Iterator[Listing]:
         try:
             identity = _identity(folder)
             if identity in seen or (prefix and holds_results(folder)):
+                if identity not in excluded:
+                    why = (
+                        "links to a folder that is read already" if identity in seen else "holds results of gumbelscan"
+                    )
+                    yield Listing(prefix, [], {"": why})
                 continue
             seen.add(identity)
             with os.scandir(folder) as listing:
-                entries = [entry for entry in listing if entry.name[0] != "." and entry.name.lower() not in _LITTER]
+                entries = sorted(listing, key=lambda entry: entry.name)
         except OSError:
-            yield Listing(prefix, None)
+            yield Listing(prefix, None, {})
             continue
-        files = []
-        for entry in sorted(entries, key=lambda entry: entry.name):
-            if entry.is_dir(follow_symlinks=False):
+        files, litter = [], {}
+        for entry in entries:
+            if entry.name[0] == "." or entry.name.lower() in _LITTER:
+                litter[entry.name] = HIDDEN
+            elif entry.is_dir(follow_symlinks=False):
                 pending.appendleft(f"{prefix}{entry.name}/")
             elif entry.is_symlink() and os.path.isdir(entry):  # noqa: PTH112 - this form survives a link to itself
                 pending.append(f"{prefix}{entry.name}/")
             else:
                 files.append(entry.name)
-        yield Listing(prefix, files)
+        yield Listing(prefix, files, litter)
 
 
 def holds_results(folder: Path) -> bool:

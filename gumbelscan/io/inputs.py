@@ -3,18 +3,23 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from gumbelscan.core.errors import InputError, Refusal
-from gumbelscan.core.geometry import Spacing
+from gumbelscan.core.geometry import GivenSpacing
 from gumbelscan.io.files import reading
-from gumbelscan.io.folders import walk
+from gumbelscan.io.folders import HIDDEN, walk
 from gumbelscan.io.images.labels import read_labels
 from gumbelscan.io.kinds import DRAWING_SUFFIXES, PICTURE_SUFFIXES, SCAN_SUFFIXES, kind_of, scan_stem, suffix_of
 from gumbelscan.io.names import MASK_WORDS, TRACING_WORDS, fold, is_word, splits, words
 
 _SAMPLES = 5
+
+MASK, NAMED_AS_MASK, DRAWING = "is a mask", "is named as the mask of a scan", "is a table, a tracing or an archive"
+UNREMARKABLE = (HIDDEN, MASK, NAMED_AS_MASK, DRAWING)
+"""Reasons for leaving a file out that surprise nobody."""
 
 
 class Input(NamedTuple):
@@ -23,7 +28,7 @@ class Input(NamedTuple):
     root: Path
     image: str
     name: str
-    spacing: Spacing | None = None
+    spacing: GivenSpacing | None = None
     """The scale that the user gave for it, which overrides the file's own."""
 
     @property
@@ -31,42 +36,70 @@ class Input(NamedTuple):
         return self.root / self.image
 
 
-def find_inputs(root: Path, exclude: Sequence[Path] = ()) -> list[Input]:
-    """Every scan below a folder, or the one file given, sorted by path.
+@dataclass(frozen=True, order=True)
+class Place:
+    """Frame `index` of an input that has `frames`; or, if `pane` is not 0, that pane of it."""
+
+    source: Input
+    index: int = 0
+    frames: int = 1
+    pane: int = 0
+
+    @property
+    def name(self) -> str:
+        """NAME for a still, NAME/frame-00001 in a clip, and NAME/pane-1 or NAME/frame-00001-pane-1 for a pane."""
+        parts = [f"frame-{self.index + 1:05d}"] * (self.frames > 1) + [f"pane-{self.pane}"] * bool(self.pane)
+        return f"{self.source.name}/{'-'.join(parts)}" if parts else self.source.name
+
+
+def find_inputs(root: Path, exclude: Sequence[Path] = (), left_out: dict[str, str] | None = None) -> list[Input]:
+    """Every scan below a folder, or the one file given, sorted by path. All else joins `left_out`, with the reason.
 
     A subfolder that cannot be listed is returned as an input too, so that it fails in plain sight.
     """
+    left_out = {} if left_out is None else left_out
     with reading(root):
         root.stat()
         if not root.is_dir():
             return list(_named(root.parent, [root.name]))
         images: list[str] = []
         suspects: dict[str, list[str]] = defaultdict(list)
-        for prefix, files in walk(root, exclude):
+        for prefix, files, passed_over in walk(root, exclude):
             if files is None and not prefix:
                 raise Refusal("is a folder that cannot be read")
             if files is None:
                 images.append(prefix.removesuffix("/"))
                 continue
-            for file, group in _scans_and_suspects(root, prefix, files):
-                (suspects[group] if group else images).append(prefix + file)
+            left_out |= {prefix + name: why for name, why in passed_over.items()}
+            scans = [file for file in files if _is_scan_file(root, prefix, file)]
+            left_out |= {prefix + file: _why_no_scan(file) for file in set(files).difference(scans)}
+            for file, group in _suspicions(prefix, scans):
+                if group is None:
+                    left_out[prefix + file] = NAMED_AS_MASK
+                else:
+                    (suspects[group] if group else images).append(prefix + file)
     for files in suspects.values():
-        images += _without_masks(root, files)
+        images += (scans := _without_masks(root, files))
+        left_out |= dict.fromkeys(set(files).difference(scans), MASK)
     return list(_named(root, sorted(images)))
 
 
-def _scans_and_suspects(root: Path, prefix: str, files: list[str]) -> Iterator[tuple[str, str]]:
-    """Each file that may be a scan. One whose name leaves a doubt comes with the part of the name that does."""
-    files = [file for file in files if _is_scan_file(root, prefix, file)]
+def _why_no_scan(file: str) -> str:
+    return DRAWING if suffix_of(file) in DRAWING_SUFFIXES else "is not in a format that gumbelscan reads"
+
+
+def _suspicions(prefix: str, files: list[str]) -> Iterator[tuple[str, str | None]]:
+    """Each file with the part of its name that leaves a doubt, if any, or with None if it is named as a mask."""
     stems = {fold(scan_stem(file)) for file in files}
     folder_word = next((word for word in words(prefix.replace("/", " ")) if is_word(word, TRACING_WORDS)), "")
     for file in files:
-        if suffix_of(file) not in PICTURE_SUFFIXES:
-            yield file, ""
-            continue
         stem = fold(scan_stem(file))
         ending = next((ending for start, ending in splits(stem) if scan_stem(start) in stems), "")
-        if not any(is_word(word, MASK_WORDS) for word in words(ending)):
+        if suffix_of(file) not in PICTURE_SUFFIXES:
+            yield file, ""
+        elif any(is_word(word, MASK_WORDS) for word in words(ending)):
+            yield file, None
+        else:
             own_word = next((word for word in words(stem) if is_word(word, TRACING_WORDS)), "")
             yield file, prefix if folder_word else ending or own_word
 
@@ -76,7 +109,9 @@ def _is_scan_file(root: Path, prefix: str, file: str) -> bool:
     if suffix in SCAN_SUFFIXES or suffix in DRAWING_SUFFIXES:
         return suffix in SCAN_SUFFIXES
     try:
-        return kind_of(root / (prefix + file)) == "dicom"
+        kind = kind_of(root / (prefix + file))
+        # Other signatures are too short to trust against a suffix that says something else.
+        return kind == "dicom" or (kind is not None and not suffix)
     except Refusal:
         return False
     except OSError as error:

@@ -5,9 +5,12 @@ from pathlib import Path
 
 from gumbelscan.io.files import open_file
 
-PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".gif", ".webp", ".pgm", ".ppm"})
-SCAN_SUFFIXES = PICTURE_SUFFIXES | {".dcm", ".dicom", ".ima", ".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm"}
-TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
+PICTURE_SUFFIXES = frozenset(
+    {".png", ".jpg", ".jpeg", ".jfif", ".jpe", ".bmp", ".tif", ".tiff", ".gif", ".webp", ".pgm", ".ppm"}
+)
+_VIDEO_SUFFIXES = {".avi", ".mp4", ".m4v", ".mov", ".mkv", ".webm", ".wmv", ".asf", ".mpg", ".mpeg"}
+SCAN_SUFFIXES = PICTURE_SUFFIXES | _VIDEO_SUFFIXES | {".dcm", ".dicom", ".ima"}
+TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xlsx"})
 DRAWING_SUFFIXES = TABLE_SUFFIXES | {".roi", ".zip", ".json", ".xml"}
 
 # DICOM comes first, because its preamble may imitate a TIFF. Old files lack the preamble and start at group 8.
@@ -18,6 +21,8 @@ _SIGNATURES = re.compile(
     rb"|(?P<picture>\x89PNG|\xff\xd8\xff|BM|GIF8|RIFF.{4}WEBP|P[1-6]\s)"
     rb"|(?P<avi>RIFF.{4}AVI )"
     rb"|(?P<mov>.{4}(?:ftyp|moov|mdat|wide|free))"
+    rb"|(?P<asf>\x30\x26\xb2\x75)"
+    rb"|(?P<mpeg>\x00\x00\x01\xba)"
     rb"|(?P<matroska>\x1a\x45\xdf\xa3)",
     re.DOTALL,
 )

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from pathlib import Path
 from typing import NamedTuple
 
 from gumbelscan.io.kinds import scan_stem
@@ -24,6 +25,12 @@ _SEPARATORS = re.compile(r"[-_.: ]+")
 _CONTROL = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 _COPY = re.compile(r"copy|old|new|final|backup|bak|v\d+|\(\d+\)", re.IGNORECASE)
 _FRAME = re.compile(r"(.+)[/\\_-]frame-(\d{5,7})", re.DOTALL)
+PANE = re.compile(r"[/-]pane-\d+$")
+"""How the name of one pane of a split screen ends."""
+_VIDEO_FRAME = re.compile(r"(?:(.*)[/\\])?frame_(\d{6})", re.DOTALL)
+"""As CVAT names the frames of a video, from 0."""
+# What Label Studio puts before the name of an upload, and Roboflow after it.
+_UPLOADED = re.compile(r"(?:^|(?<=[/\\]))[0-9a-f]{8}-(?=[^/\\]+$)|_[A-Za-z]{3,4}\.rf\.[0-9a-zA-Z]{20,}(?:\.\w+)?$")
 
 
 def fold(text: str) -> str:
@@ -91,16 +98,16 @@ class ScanIndex:
     """Images by name, with or without suffix and folder, in any letter case.
 
     Where both sides give folders, they must agree: pig1/a never means pig2/a. Folders such as images/ and masks/
-    do not count.
+    do not count. With `root`, the folder that holds the images, its own name has to agree too.
     """
 
-    def __init__(self, images: Iterable[tuple[str, str]]) -> None:
+    def __init__(self, images: Iterable[tuple[str, str]], root: Path | None = None) -> None:
         scans: dict[str, ScanFile] = {}
         for image, name in images:
             frame = _FRAME.fullmatch(name) if name not in (image, scan_stem(image)) else None
             scans.setdefault(image, ScanFile(image)).names[int(frame[2]) if frame else None] = name
         self.scans = list(scans.values())
-        self._by_stem = _PathIndex(self.scans, str)
+        self._by_stem = _PathIndex(self.scans, str, root)
         # Output names that differ from the file's own, such as a.png~2.
         self._renamed = {
             own: scan
@@ -114,6 +121,12 @@ class ScanIndex:
         match = self._find_file(reference)
         if not match.scans and (frame := _FRAME.fullmatch(scan_stem(reference))):
             return self._find_file(frame[1])._replace(frame=int(frame[2]))
+        if not match.scans and (frame := _VIDEO_FRAME.fullmatch(scan_stem(reference))):
+            clips = self._find_file(frame[1]).scans if frame[1] else []
+            clips = clips or (self.scans if len(self.scans) == 1 else [])
+            return Match([clip for clip in clips if None not in clip.names], int(frame[2]) + 1)
+        if not match.scans and (original := _UPLOADED.sub("", reference)) != reference:
+            return self._find_file(original)
         return match
 
     def find_by_core(self, reference: str) -> Match:
@@ -131,8 +144,9 @@ class ScanIndex:
 class _PathIndex:
     """Two paths match if one ends with the other, once `core` has been applied to both stems."""
 
-    def __init__(self, scans: list[ScanFile], core: Callable[[str], str]) -> None:
+    def __init__(self, scans: list[ScanFile], core: Callable[[str], str], root: Path | None = None) -> None:
         self._scans, self._core = scans, core
+        self._root = root and self._endings(f"{root.absolute().as_posix()}/-")[0].removesuffix("-")
         self._paths: dict[str, list[ScanFile]] = defaultdict(list)
         for scan in scans:
             self._paths[self._endings(scan.image)[0]].append(scan)
@@ -149,6 +163,10 @@ class _PathIndex:
         whole, *tails = self._endings(reference)
         if whole in self._paths:
             return Match(_closest(self._paths[whole], reference)) if whole else Match([])
+        if self._root:
+            # The folder that a longer path has in front of an image's must be the root.
+            longer = zip([whole, *tails], tails, strict=False)
+            tails = [tail for path, tail in longer if f"/{self._root}{tail}".endswith(f"/{path}")]
         scans = self._tails.get(whole) or next((self._paths[tail] for tail in tails if tail in self._paths), [])
         return Match(_closest(scans, reference), loose=True)
 

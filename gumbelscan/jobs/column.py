@@ -5,7 +5,7 @@ from pathlib import Path
 from gumbelscan.batch.atomic import write_file
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import UsageError
-from gumbelscan.io.images.frames import count_frames, read_frames
+from gumbelscan.io.images.frames import read_frames, read_layout
 from gumbelscan.report.drawing.column import FittedColumn, column_figure, fit_column
 from gumbelscan.report.drawing.figure import FORMATS, MAKER
 from gumbelscan.window.upright import prepare
@@ -24,7 +24,7 @@ def column(image: Path, x: int | None, output: Path, settings: Settings, frame: 
         fitted = fit_column(prepare(chosen, settings.framing), x)
         write_file(output, column_figure(image.name, fitted, file_format))
         return fitted
-    raise UsageError(f"{image} has no frame {frame}; its last is {count_frames(image)}.")
+    raise UsageError(f"{image} has no frame {frame}; its last is {read_layout(image).frames}.")
 
 
 def _holds(path: Path, text: str) -> bool:

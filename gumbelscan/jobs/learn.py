@@ -8,15 +8,17 @@ from gumbelscan.batch.atomic import write_file
 from gumbelscan.batch.progress import progress_bar
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError, UsageError
-from gumbelscan.core.frame import Frame
+from gumbelscan.core.frame import Frame, pane_of
 from gumbelscan.core.geometry import Contour, Shape
 from gumbelscan.core.window import Framing
+from gumbelscan.io.inputs import Place
 from gumbelscan.io.models.file import model_bytes, read_model
 from gumbelscan.io.tracings.pairing import Pairing
-from gumbelscan.jobs.scans import list_scans
-from gumbelscan.jobs.traced import Place, traced_set
+from gumbelscan.io.tracings.plausible import HOLES
+from gumbelscan.jobs.scans import Scans, list_scans
+from gumbelscan.jobs.traced import traced_set
 from gumbelscan.learning.model import Model
-from gumbelscan.learning.train.examples import Example
+from gumbelscan.learning.train.examples import Example, faults_in
 from gumbelscan.learning.train.fit import learn_model
 from gumbelscan.window.upright import prepare
 
@@ -26,6 +28,7 @@ class LearnSummary:
     model: Model
     examples: int
     pairing: Pairing
+    scans: Scans
     failures: list[tuple[str, str]]
     """The image and the cause, for each file that could not be opened."""
 
@@ -48,13 +51,18 @@ def learn(
                 f"{output} exists and is not a model, so it will not be replaced. Choose another name."
             ) from None
 
-    with traced_set(settings, list_scans(settings.input), contours, shape, show_progress) as traced:
-        examples = [example for _, example in traced.map(partial(_example, settings.framing))]
+    with traced_set(settings, list_scans(settings), contours, shape, show_progress) as traced:
+        examples = [example for _, example in sorted(traced.map(partial(_example, settings.framing)))]
+    excluded = {name for name, origin in traced.origins.items() if origin.reviewed.grade == "excluded"}
+    taken = _vouched_for(examples, excluded, traced.scans.notices)
     # A model from some of the tracings would pass for one from all of them.
-    if lost := [
-        f"{place.source.image}: {traced.failures[place]}" for place in traced.places if place in traced.failures
-    ]:
-        raise InputError("\n".join(lost))
+    lost = [
+        f"{place.name}: {why}"
+        for place, why in sorted(traced.failures.items())
+        if place.name in traced.pairing.matched or place.pane
+    ]
+    if problems := lost + faults_in(taken):
+        raise InputError("\n".join([*traced.scans.notices, *problems]))
 
     with progress_bar(1, show_progress, "step") as bar:
 
@@ -62,11 +70,34 @@ def learn(
             bar.total = total
             bar.update(done - bar.n)
 
-        model = replace(learn_model(examples, seed, traced.pool.size, progress), framing=settings.framing)
+        model = replace(learn_model(taken, seed, traced.pool.size, progress), framing=settings.framing)
     write_file(output, model_bytes(model))
-    return LearnSummary(model, len(examples), traced.pairing, traced.listed_failures())
+    return LearnSummary(model, len(taken), traced.pairing, traced.scans, traced.listed_failures())
+
+
+def _vouched_for(examples: list[Example], excluded: set[str], notices: list[str]) -> list[Example]:
+    """A model must learn neither from its own guesses nor from slips. It is told to the user what that leaves out.
+
+    Whoever corrected one contour of a scan has seen the others, so those that were in no doubt count too.
+    """
+    seen = [each for each in examples if {contour.source for contour in each.contours} != {"model"}]
+    if guesses := len(examples) - len(seen):
+        notices.append(
+            f"Left out {guesses:,} of {len(examples):,} images, whose contours nobody corrected or accepted."
+        )
+    taken = []
+    for example in seen:
+        # A model learns outer boundaries, so a hole does it no harm.
+        doubted = [each for each in example.contours if any(not doubt.startswith(HOLES) for doubt in each.doubts)]
+        if example.name in excluded:
+            notices.append(f"Left out {example.name}, which was excluded.")
+            continue
+        notices += (f"Left out of {example.name}: {'; '.join(contour.reasons)}." for contour in doubted)
+        if contours := tuple(each for each in example.contours if each not in doubted):
+            taken.append(replace(example, contours=contours))
+    return taken
 
 
 def _example(framing: Framing, place: Place, frame: Frame, contours: tuple[Contour, ...]) -> Example:
-    scan = prepare(frame, framing)
+    scan = prepare(pane_of(frame, contours), framing)
     return Example(place.name, scan.image, scan.window, scan.flip.contours(contours))

@@ -1,13 +1,36 @@
 """What the settings ask a job to work on: the scans, their spacing and the output folder."""
 
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from gumbelscan.batch.tasks import Failure
 from gumbelscan.config.settings import Settings
-from gumbelscan.core.errors import UsageError
-from gumbelscan.core.geometry import Spacing
-from gumbelscan.io.inputs import Input, find_inputs
+from gumbelscan.core.errors import InputError, UsageError
+from gumbelscan.core.frame import Frame
+from gumbelscan.io.files import file_sha256
+from gumbelscan.io.images.frames import read_frames
+from gumbelscan.io.inputs import Input, Place, find_inputs
+from gumbelscan.io.tables.own import csv_bytes
 from gumbelscan.io.tables.per_image import read_spacings
+
+_SHOWN = 5
+
+
+@dataclass
+class Scans:
+    """The files below INPUT. `left_out` has the reason for each that is not read, and `notices` are for the user."""
+
+    inputs: list[Input]
+    left_out: dict[str, str] = field(default_factory=dict)
+    notices: list[str] = field(default_factory=list)
+
+    def left_out_csv(self) -> bytes:
+        return csv_bytes(["file", "reason"], sorted(self.left_out.items()))
+
+    def none_is_a_scan(self, root: Path | None) -> UsageError:
+        files = "".join(f"\n  {file}: {why}" for file, why in sorted(self.left_out.items())[:_SHOWN])
+        return UsageError(f"{root} holds no scans that gumbelscan reads.{files}")
 
 
 def output_folder(settings: Settings) -> Path:
@@ -16,28 +39,49 @@ def output_folder(settings: Settings) -> Path:
     return settings.output
 
 
-def list_scans(root: Path | None, output: Path | None = None) -> list[Input]:
-    """At least one scan, and none from the output folder."""
+def list_scans(settings: Settings, output: Path | None = None) -> Scans:
+    """At least one input, none from the output folder, and each with the scale that was given for it."""
+    root, scans = settings.input, Scans([])
     if root is None:
         raise UsageError("Say which scans to use: give INPUT, or `input:` in the config.")
     if output is not None and root.resolve() == output.resolve():
         raise UsageError(f"{output} is the input. Choose another output folder; a subfolder of it will do.")
-    inputs = find_inputs(root, [output] if output else [])
-    if not inputs:
-        raise UsageError(f"{root} holds no PNG, JPEG, BMP, TIFF, DICOM, AVI or MP4 scans.")
-    return inputs
+    scans.inputs = with_spacings(settings, find_inputs(root, [output] if output else [], scans.left_out))
+    if not scans.inputs:
+        raise scans.none_is_a_scan(root)
+    for name, checksum in settings.recorded:
+        path = getattr(settings, name)
+        if checksum and isinstance(path, Path) and file_sha256(path) != checksum:
+            scans.notices.append(f"The {name} file has changed since the run that is repeated here: {path}")
+    return scans
+
+
+def with_spacings(settings: Settings, inputs: list[Input]) -> list[Input]:
+    """An input that a table leaves out keeps its own calibration, if it has one."""
+    if not isinstance(settings.spacing, Path) or not inputs:
+        return [each._replace(spacing=settings.given_spacing) for each in inputs]
+    spacings = read_spacings(settings.spacing).lookup(((each.image, each.name) for each in inputs), inputs[0].root)
+    if not spacings:
+        example = f"{inputs[0].image} or {inputs[0].root.name}/{inputs[0].image}"
+        raise UsageError(f"{settings.spacing} names none of the images, such as {example}")
+    return [each._replace(spacing=spacings.get(each.name)) for each in inputs]
+
+
+def spacing_sha256(settings: Settings) -> str | None:
+    return file_sha256(settings.spacing) if isinstance(settings.spacing, Path) else None
+
+
+def frames_at(places: Sequence[Place]) -> Iterator[tuple[Place, Frame]]:
+    """For places of one file, in order. A pane comes as a frame of its own."""
+    path = places[0].source.path
+    frames, frame = read_frames(path, places[0].index, places[-1].index + 1), None
+    for place in places:
+        while frame is None or frame.index < place.index:
+            if (frame := next(frames, None)) is None:
+                raise InputError(f"{path}: the file ends before frame {place.index + 1}")
+        yield place, frame.pane(place.pane) if place.pane and frame.panes else frame
 
 
 def cause(source: Input, failure: Failure) -> str:
     """The message without the file's name in front, for a row that has the name already."""
     return failure.message.removeprefix(f"{source.path}: ").removeprefix(f"{source.path.name}: ")
-
-
-def with_spacings(settings: Settings, inputs: list[Input]) -> list[Input]:
-    """An input that a table leaves out keeps its own calibration, if it has one."""
-    if not isinstance(settings.spacing, Path):
-        return [each._replace(spacing=settings.spacing and Spacing(*settings.spacing, "setting")) for each in inputs]
-    spacings = read_spacings(settings.spacing).lookup((each.image, each.name) for each in inputs)
-    if not spacings:
-        raise UsageError(f"{settings.spacing} names none of the images, such as {inputs[0].image}")
-    return [each._replace(spacing=spacings.get(each.name)) for each in inputs]

@@ -1,33 +1,33 @@
 """What a batch came to."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gumbelscan.io.run_folder.write import Row
+from gumbelscan.io.run_folder.rows import FrameResult
 
 
 @dataclass(frozen=True)
 class Tally:
     frames: int
     """Failed ones included."""
+    failed: int
     points: int
     failures: tuple[tuple[str, str], ...]
-    """The image and the cause, for each failed frame."""
-    flagged: int
-    """Measured frames that were graded check."""
+    """The image and the cause, for each failed frame that was not excluded."""
+    grades: Counter[str]
+    sources: Counter[str | None]
     unscaled: int
     """Frames measured in pixels."""
 
 
-def tally(rows: Iterable[Row]) -> Tally:
-    count: Counter[str] = Counter()
-    failures = []
-    for cells, _ in rows:
-        count["frames"] += 1
-        count["points"] += cells.get("points", 0)
-        count["flagged"] += cells.get("grade") == "check"
-        count["unscaled"] += "grade" in cells and "spacing_x_mm" not in cells
-        if cells["status"] == "failed":
-            failures.append((cells["image"], cells["message"]))
-    return Tally(count["frames"], count["points"], tuple(failures), count["flagged"], count["unscaled"])
+def tally(rows: Sequence[FrameResult], failures: Sequence[tuple[str, str]] = ()) -> Tally:
+    return Tally(
+        len(rows),
+        sum(row.status == "failed" for row in rows),
+        sum(row.points or 0 for row in rows),
+        (*((row.image, row.failure) for row in rows if row.failure and row.grade != "excluded"), *failures),
+        Counter(row.grade for row in rows),
+        Counter(row.source for row in rows),
+        sum(row.spacing_source.startswith("none") for row in rows if row.values),
+    )

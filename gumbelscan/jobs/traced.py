@@ -1,8 +1,9 @@
 """What `measure`, `table` and `learn` share: scans paired with their tracings, and workers that go through them."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
@@ -11,30 +12,20 @@ from gumbelscan.batch.local import LocalPool
 from gumbelscan.batch.progress import progress_bar
 from gumbelscan.batch.tasks import Failure, Pool
 from gumbelscan.config.settings import Settings
-from gumbelscan.core.errors import InputError, UsageError
+from gumbelscan.core.errors import InputError
 from gumbelscan.core.frame import Frame
-from gumbelscan.core.geometry import Contour, Shape
-from gumbelscan.io.images.frames import count_frames, read_frames
-from gumbelscan.io.inputs import Input
-from gumbelscan.io.run_folder.write import frame_name
-from gumbelscan.io.tracings.load import Tracing
+from gumbelscan.core.geometry import Box, Contour, Shape
+from gumbelscan.io.images.frames import read_layout
+from gumbelscan.io.images.stored import Layout
+from gumbelscan.io.inputs import Input, Place
+from gumbelscan.io.tracings.load import Drawing
 from gumbelscan.io.tracings.pairing import pair_tracings
-from gumbelscan.jobs.scans import cause
+from gumbelscan.jobs.corrections.origin import Origin, from_origin, origins
+from gumbelscan.jobs.drawings import read_drawings
+from gumbelscan.jobs.scans import Scans, cause, frames_at
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True, order=True)
-class Place:
-    """Frame `index` of an input that has `frames`."""
-
-    source: Input
-    index: int = 0
-    frames: int = 1
-
-    @property
-    def name(self) -> str:
-        return frame_name(self.source.name, self.index, self.frames)
+_SHOWN = 5
 
 
 Work = Callable[[Place, Frame, tuple[Contour, ...]], T]
@@ -42,30 +33,35 @@ Work = Callable[[Place, Frame, tuple[Contour, ...]], T]
 
 
 class TracedSet:
-    """At least one traced frame. `failures` has the cause for each input or frame that could not be used."""
+    """`failures` has the cause for each input or frame that could not be used.
 
-    def __init__(self, pool: Pool, inputs: Sequence[Input], contours: Path, shape: Shape, show_progress: bool) -> None:
-        self.pool, self._shape, self._show_progress = pool, shape, show_progress
+    `origins` has the frames of the run that the tracings come from, if they do.
+    """
+
+    def __init__(self, pool: Pool, scans: Scans, contours: Path, shape: Shape, show_progress: bool) -> None:
+        self.pool, self.scans, self._show_progress = pool, scans, show_progress
         self.failures: dict[Place, str] = {}
-        places: list[Place] = []
-        for source, count in sorted(pool.map(_count, inputs)):
-            if isinstance(count, Failure):
-                self.failures[Place(source)] = cause(source, count)
+        self.places, panes = self._open()
+        root = scans.inputs[0].root
+        self.pairing = pair_tracings(contours, [(each.source.image, name) for name, each in self.places.items()], root)
+        self.pairing.require_any(contours)
+        self.origins = origins(contours)
+        drawings = read_drawings(pool, self.pairing.matched, shape, panes)
+        traced_panes = Counter(name for name, _ in drawings)
+        self.drawings: dict[Place, Drawing] = {}
+        for (name, pane), drawing in drawings.items():
+            # Only a screen that is traced in several panes needs a row for each.
+            place = replace(self.places[name], pane=pane if traced_panes[name] > 1 else 0)
+            if isinstance(drawing, Failure):
+                self.failures[place] = drawing.message
             else:
-                places += (Place(source, index, count) for index in range(count))
-        if not places:
-            raise InputError(f"{inputs[0].path}: {self.failures[Place(inputs[0])]}")
-        self.pairing = pair_tracings(contours, [(each.source.image, each.name) for each in places], inputs[0].root)
-        self.places = [place for place in places if place.name in self.pairing.matched]
-        if not self.places:
-            hint = f"the tracing of {inputs[0].image} needs the name {inputs[0].name}"
-            raise UsageError(f"No tracing in {contours} pairs with an image: {(*self.pairing.ambiguous, hint)[0]}.")
+                self.drawings[place] = drawing
 
-    def map(self, work: Work[T], places: Sequence[Place] = ()) -> Iterator[tuple[Place, T]]:
+    def map(self, work: Work[T], places: Sequence[Place] = (), blank_too: bool = False) -> Iterator[tuple[Place, T]]:
         """The result for each traced frame, or for `places`, in any order. The others join `failures`."""
-        tasks = [(place, self.pairing.matched[place.name]) for place in places or self.places]
+        tasks = [(place, self.drawings[place], self.origins.get(place.name)) for place in places or self.drawings]
         with progress_bar(len(tasks), self._show_progress) as bar:
-            for (place, _), outcome in self.pool.map(partial(_do, work, self._shape), tasks):
+            for (place, *_), outcome in self.pool.map(partial(_do, work, blank_too), tasks):
                 bar.update()
                 if isinstance(outcome, Failure):
                     self.failures[place] = cause(place.source, outcome)
@@ -75,21 +71,39 @@ class TracedSet:
     def listed_failures(self) -> list[tuple[str, str]]:
         return [(place.source.image, why) for place, why in sorted(self.failures.items())]
 
+    def _open(self) -> tuple[dict[str, Place], dict[str, tuple[Box, ...]]]:
+        """Every frame that can be had, and the panes of each, by name."""
+        places, panes = {}, {}
+        for source, layout in sorted(self.pool.map(_layout, self.scans.inputs)):
+            if isinstance(layout, Failure) and layout.left_out:
+                self.scans.left_out[source.image] = cause(source, layout)
+            elif isinstance(layout, Failure):
+                self.failures[Place(source)] = cause(source, layout)
+            else:
+                self.scans.notices += [f"{source.image} {layout.remark}"] if layout.remark else []
+                for place in (Place(source, index, layout.frames) for index in range(layout.frames)):
+                    places[place.name], panes[place.name] = place, layout.panes
+        if not places and not self.failures:
+            raise self.scans.none_is_a_scan(self.scans.inputs[0].root)
+        if not places:
+            raise InputError("\n".join(f"{image}: {why}" for image, why in self.listed_failures()[:_SHOWN]))
+        return places, panes
+
 
 @contextmanager
 def traced_set(
-    settings: Settings, inputs: Sequence[Input], contours: str | Path, shape: Shape, show_progress: bool
+    settings: Settings, scans: Scans, contours: str | Path, shape: Shape, show_progress: bool
 ) -> Iterator[TracedSet]:
     with LocalPool(settings.jobs, settings.timeout) as pool:
-        yield TracedSet(pool, inputs, Path(contours), shape, show_progress)
+        yield TracedSet(pool, scans, Path(contours), shape, show_progress)
 
 
-def _count(source: Input) -> int:
-    return count_frames(source.path)
+def _layout(source: Input) -> Layout:
+    return read_layout(source.path)
 
 
-def _do(work: Work[T], shape: Shape, task: tuple[Place, Tracing]) -> T:
-    place, tracing = task
-    for frame in read_frames(place.source.path, place.index, place.index + 1):
-        return work(place, frame, tracing.load((frame.pixels.shape[0], frame.pixels.shape[1]), shape))
-    raise InputError(f"{place.source.path}: the file ends before frame {place.index + 1}")
+def _do(work: Work[T], blank_too: bool, task: tuple[Place, Drawing, Origin | None]) -> T:
+    place, drawing, origin = task
+    ((_, frame),) = frames_at([place])
+    contours = drawing.on(frame.size, frame, blank_too=blank_too)
+    return work(place, frame, from_origin(contours, frame, origin) if origin else contours)

@@ -1,7 +1,5 @@
 """Use a model on one image."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from gumbelscan.core.geometry import Contour, Grey
@@ -16,16 +14,8 @@ from gumbelscan.learning.novelty import traits_of
 from gumbelscan.learning.search.candidates import search
 
 
-@dataclass(frozen=True, eq=False)
-class Found:
-    """A contour for every structure of the model. Without `doubts` the result is graded ok."""
-
-    contours: tuple[Contour, ...]
-    doubts: tuple[str, ...]
-
-
-def find_contours(model: Model, image: Grey, window: Window, points: Points) -> Found:
-    """Find the model's structures. `points` are those of `gumbel_points` at its defaults, as in learning."""
+def find_contours(model: Model, image: Grey, window: Window, points: Points) -> tuple[Contour, ...]:
+    """Each of the model's structures, with its doubts. `points` are the default detector's, as in learning."""
     with one_thread():
         scan = prepare_scan(image, window, points, model.planes, model.transposed)
         grid = cell_grid(scan)
@@ -33,10 +23,12 @@ def find_contours(model: Model, image: Grey, window: Window, points: Points) -> 
         candidates = search([structure.finder for structure in model.structures], scan, grid, maps)
         novel = model.novelty.of(traits_of(scan, grid)) > model.novelty.limit
 
-    contours, doubts = [], ["the image is unlike the training images"] if novel else []
+    contours = []
     for structure, candidate in zip(model.structures, candidates, strict=True):
         xy = np.clip(scan.to_pixels(candidate.curve), -0.5, np.array(image.shape[::-1]) - 0.5)
-        contours.append(Contour(structure.name, xy, structure.closed))
-        if doubt := doubt_about(candidate, structure.limits, structure.closed):
-            doubts.append(f"{structure.name}: {doubt}")
-    return Found(tuple(contours), tuple(doubts))
+        doubts = [
+            "the image is unlike the training images" if novel else None,
+            doubt_about(candidate, structure.limits, structure.closed),
+        ]
+        contours.append(Contour(structure.name, xy, structure.closed, "model", tuple(filter(None, doubts))))
+    return tuple(contours)

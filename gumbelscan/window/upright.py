@@ -6,28 +6,33 @@ import numpy as np
 
 from gumbelscan.core.errors import InputError
 from gumbelscan.core.flips import Flip
-from gumbelscan.core.frame import Frame
-from gumbelscan.core.geometry import Box, Grey
+from gumbelscan.core.frame import Frame, pane_of
+from gumbelscan.core.geometry import Box, Contour, Grey
 from gumbelscan.core.window import Apex, Framing, Window
+from gumbelscan.window.graphics import without_graphics
 from gumbelscan.window.search import find_window
 
 
 @dataclass(frozen=True, eq=False)
 class Upright:
-    """`flip` carries anything between these coordinates and the file's."""
+    """`flip` carries anything between these coordinates and those of `frame`, which is as its file has it."""
 
     image: Grey
     window: Window
     flip: Flip
+    frame: Frame
 
 
 def prepare(frame: Frame, framing: Framing) -> Upright:
     flip = Flip.of(frame.pixels.shape, framing)
     image = flip.image(frame.pixels)
+    colour = None if frame.colour is None else flip.image(frame.colour)
     if framing.window == "auto":
         window = find_window(image, frame.region and flip.box(frame.region))
     else:
-        window = flip.window(_given_window(framing, *flip.size))
+        window = _given_window(framing, *flip.size)
+        frame = pane_of(frame, [Contour("window", window.outline, closed=True)])
+        window = flip.window(window)
     if isinstance(framing.apex, Apex):
         apex = Apex(*flip.xy(np.array(framing.apex)).tolist())
         if apex.y > window.box.y + window.box.height / 2:
@@ -37,7 +42,7 @@ def prepare(frame: Frame, framing: Framing) -> Upright:
         window = replace(window, apex=apex)
     elif framing.apex == "none":
         window = replace(window, apex=None)
-    return Upright(image, window, flip)
+    return Upright(without_graphics(image, colour, window), window, flip, frame)
 
 
 def _given_window(framing: Framing, rows: int, columns: int) -> Window:

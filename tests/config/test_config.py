@@ -44,7 +44,7 @@ def test_the_manual_lists_every_setting():
     ("text", "key", "value"),
     [
         ("min_strength: 1e-4", "min_strength", 0.0001),
-        ("spacing: 1e-1", "spacing", (0.1, 0.1)),
+        ("spacing: 1e-1", "spacing", 0.1),
         ("spacing: 0.1, 0.2", "spacing", (0.1, 0.2)),
         ("overlays: no", "overlays", False),
         ("window: 010,2,30,40", "window", (10, 2, 30, 40)),

@@ -16,7 +16,8 @@ from pydicom.dataset import FileMetaDataset
 from pydicom.encaps import encapsulate
 from roifile import ROI_TYPE, ImagejRoi
 
-from gumbelscan.io.images.frames import read_frames
+from gumbelscan.io.images.frames import read_frames, read_layout
+from gumbelscan.io.tracings.naming import name_structures
 from gumbelscan.io.tracings.pairing import pair_tracings
 
 SIZE = (60, 80)
@@ -55,7 +56,15 @@ def pixels_of(path):
 
 
 def load(path, shape="region", size=SIZE, image="a.png"):
-    return pair_tracings(path, [(image, "a")]).matched["a"].load(size, shape)
+    return contours_of(pair_tracings(path, [(image, "a")]).matched["a"], size, shape)
+
+
+def contours_of(tracing, size, shape):
+    return name_structures({0: tracing.read(shape)})[0].on(size)
+
+
+def count_frames(path):
+    return read_layout(path).frames
 
 
 def save(path, picture, **options):

@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from pydicom import uid
 
 from gumbelscan.core.errors import InputError
-from gumbelscan.io.images.frames import count_frames, read_frames
+from gumbelscan.io.images.frames import read_frames
 from gumbelscan.io.inputs import find_inputs
 from gumbelscan.io.names import fold
 from gumbelscan.io.tables.per_image import read_references, read_spacings
 from gumbelscan.io.tracings.pairing import pair_tracings
 from tests.io import samples
-from tests.io.samples import SIZE, save, save_compressed, save_stack, save_video, scan
+from tests.io.samples import SIZE, contours_of, count_frames, save, save_compressed, save_stack, save_video, scan
 
 TRIALS = int(os.environ.get("DAMAGE_TRIALS", 40))
 SMALL = scan(size=(12, 16))
@@ -104,7 +104,7 @@ def test_damaged_tracings(tmp_path, name, shape):
     def read():
         pair_tracings(tmp_path, [("a.png", "a")])
         for tracing in pair_tracings(tmp_path / name, [("a.png", "a")]).matched.values():
-            contours = tracing.load(SIZE, shape)
+            contours = contours_of(tracing, SIZE, shape)
             assert len({each.name for each in contours}) == len(contours) > 0
             assert all(len(each.xy) > 1 and np.isfinite(each.xy).all() for each in contours)
             return contours
@@ -119,7 +119,7 @@ def test_damaged_tables(tmp_path, reader):
 
     def read():
         found = reader(tmp_path / "t.csv").lookup([("a.png", "a")]).values()
-        assert all(np.isfinite(list(each.values()) if isinstance(each, dict) else each[:2]).all() for each in found)
+        assert all(np.isfinite(list(each.values()) if isinstance(each, dict) else each.y_mm).all() for each in found)
         return found
 
     assert all("t.csv" in message for message in refusals(tmp_path / "t.csv", read))
@@ -130,9 +130,9 @@ def test_damaged_tables(tmp_path, reader):
     ("name", "function"),
     [
         ("a.png", "PIL.Image.open"),
-        ("a.png", "gumbelscan.io.images.stills.upright"),
+        ("a.png", "gumbelscan.io.images.stills.aspect_of"),
         ("a.tif", "gumbelscan.io.images.tiff.TiffFile"),
-        ("a.tif", "gumbelscan.io.images.tiff.upright"),
+        ("a.tif", "gumbelscan.io.images.tiff.aspect_of"),
         ("plain.dcm", "gumbelscan.io.images.dicom.dcmread"),
         ("plain.dcm", "gumbelscan.io.images.dicom._as_shown"),
         ("a.avi", "av.open"),

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 from gumbelscan.core.errors import InputError
-from gumbelscan.io.images.frames import count_frames
 from gumbelscan.io.inputs import find_inputs
 from gumbelscan.io.tables.own import csv_bytes, read_own_csv
-from tests.io.samples import dicom, png, save, save_dicom, scan, square_mask
+from tests.io.samples import count_frames, dicom, png, save, save_dicom, scan, square_mask
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs a file system that takes any name")
 

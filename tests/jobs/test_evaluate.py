@@ -149,7 +149,7 @@ def test_a_second_evaluation_leaves_nothing_of_the_first_and_keeps_the_users_fil
     [
         ("image,weight\na,9\n", "none of its columns (weight) is one of the run's measurements (fat_mm)"),
         ("image,fat_mm\nz,9\n", "names none of the run's images"),
-        ("image,fat_mm,fat_in\na,9,1\n", "not the only column that gives fat_mm"),
+        ("image,fat_mm,fat_in\na,9,1\n", "more than one column gives fat_mm"),
     ],
 )
 def test_a_reference_that_does_not_fit_is_refused(tmp_path, table, message):

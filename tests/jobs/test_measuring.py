@@ -1,12 +1,10 @@
 """From tracings to measurements: learn, run --model, and measure."""
 
-import shutil
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
-import roifile
 from PIL import Image
 
 import gumbelscan as api
@@ -40,27 +38,6 @@ def test_a_model_measures_unseen_simulated_loins_as_their_exact_contours_do(meas
     gumbelscan("measure", SAMPLES / "images", "--contours", SAMPLES / "contours", "-o", tmp_path, *SCALED)
     assert (np.median(np.abs(numbers(measured) / numbers(tmp_path) - 1), axis=0) < 0.05).all()
     assert {row["spacing_source"] for row in rows(measured / "measurements.csv")} == {"table"}
-
-
-def test_a_corrected_roi_is_measured_again_and_survives_the_next_run(model, measured, tmp_path):
-    out = shutil.copytree(measured, tmp_path / "out")
-    archive = min((out / "rois").iterdir())
-    rois = roifile.roiread(archive)
-    (skin,) = [roi for roi in rois if roi.name == "skin"]
-    skin.subpixel_coordinates[:, 1] += 4
-    roifile.roiwrite(archive, rois, mode="w")
-    corrected = archive.read_bytes()
-
-    again = ["measure", SAMPLES / "images", "--contours", out / "rois", "--config", out / "run.yaml", "-o"]
-    assert "holds a run" in gumbelscan(*again, out, status=2)
-    gumbelscan(*again, tmp_path / "corrected")
-    expected = numbers(out)
-    expected[0, 0] -= 4 * float(rows(out / "summary.csv")[0]["spacing_y_mm"])
-    assert numbers(tmp_path / "corrected") == pytest.approx(expected, rel=0.002)
-
-    gumbelscan("run", SAMPLES / "images", "-o", out, "--model", model, *SCALED)
-    assert "has been edited" in gumbelscan("run", SAMPLES / "images", "-o", out, status=2)
-    assert archive.read_bytes() == corrected
 
 
 def test_without_a_scale_columns_are_pixels_and_a_wrong_image_is_never_ok(model, tmp_path):

@@ -6,13 +6,14 @@ import shutil
 from dataclasses import replace
 from io import BytesIO
 
+import msgspec
 import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
+from gumbelscan.core.palette import COLOURS
 from gumbelscan.io.run_folder.read import read_run
-from gumbelscan.report.drawing.overlay import COLOURS
 from gumbelscan.report.page.index import Pictures, Scores, page_files
 from tests.cli import gumbelscan
 from tests.finished_runs import Result, layer, read_files, write_files, write_run, write_tracings
@@ -138,7 +139,7 @@ def test_the_viewer_switches_layers_and_steps_with_the_arrow_keys(page):
 
 def test_ten_thousand_images_put_one_page_of_cards_in_the_document(page, reviewed, tmp_path):
     run = read_run(reviewed[0])
-    frames = [replace(run.frames[0], image=f"{i}.png", name=f"pig{i}") for i in range(10_000)]
+    frames = [msgspec.structs.replace(run.frames[0], image=f"{i}.png", name=f"pig{i}") for i in range(10_000)]
     write_files(tmp_path / "report", dict(page_files(replace(run, frames=frames), Scores(), Pictures())))
     page.goto((tmp_path / "report/index.html").as_uri())
     assert page.locator("*").count() < 500

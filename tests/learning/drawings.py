@@ -1,5 +1,7 @@
 """Simulated scans of made-up anatomy: bright lines and dark regions in speckle."""
 
+from types import SimpleNamespace
+
 import cv2
 import numpy as np
 
@@ -59,7 +61,8 @@ def walls(seed):
 
 
 def find(model, image):
-    return find_contours(model, image, whole(image), gumbel_points(image, whole(image)))
+    contours = find_contours(model, image, whole(image), gumbel_points(image, whole(image)))
+    return SimpleNamespace(contours=contours, doubts=tuple(reason for each in contours for reason in each.reasons))
 
 
 def distance_px(one, other):

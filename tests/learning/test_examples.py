@@ -45,9 +45,9 @@ def test_a_layer_drawn_backwards_with_a_wobble_becomes_a_function():
     ("third", "message"),
     [
         ([], "at least 3 traced images.*found 2"),
-        ([TOP, BOTTOM, EYE], "'eye' is traced in only 1 of 3 images, such as scan2"),
-        ([TOP, TOP], "scan2: 2 contours are named 'top'"),
-        ([replace(EYE, name="top"), BOTTOM], "'top' is a closed region in scan2 but an open layer in scan0"),
+        ([TOP, BOTTOM, EYE], "'eye' is traced in only 1 of 3 images \\(scan2\\)"),
+        ([TOP, TOP], "scan2: the tracing of 'top' is in 2 parts"),
+        ([replace(EYE, name="top"), BOTTOM], "scan2: the tracing of 'top' is a closed region, but an open layer"),
         ([replace(TOP, name="bottom"), replace(BOTTOM, name="top")], "'bottom' is above 'top' in scan2"),
         ([line("top", (50, 0), (51, 99)), BOTTOM], "scan2: the layer 'top' does not run steadily across"),
         ([Contour("top", EYE.xy, closed=False), BOTTOM], "scan2: the layer 'top' does not run steadily"),
@@ -55,7 +55,7 @@ def test_a_layer_drawn_backwards_with_a_wobble_becomes_a_function():
         ([replace(TOP, closed=True)], "encloses no area"),
         ([replace(TOP, xy=TOP.xy + np.array([0, 100]))], "outside the scan window"),
         ([replace(TOP, xy=TOP.xy * np.nan)], "not a number"),
-        ([replace(TOP, name="")], "name must have"),
+        ([replace(TOP, name="")], "must have a name"),
     ],
 )
 def test_inconsistent_tracings_are_refused_by_name(third, message):

@@ -5,9 +5,10 @@ import pytest
 from PIL import Image
 
 from gumbelscan.core.geometry import Box, Contour
+from gumbelscan.core.palette import COLOURS
 from gumbelscan.core.points import Points
 from gumbelscan.core.window import Window
-from gumbelscan.report.drawing.overlay import COLOURS, draw, overlay_png, read_overlay
+from gumbelscan.report.drawing.overlay import draw, overlay_png, read_overlay
 
 
 def rgb(png):

@@ -1,12 +1,12 @@
 """DICOM stills and cine loops. Only pixels, timing and calibration leave this module, never a tag's text."""
 
-import math
+import re
 import struct
 import zlib
 from collections.abc import Generator, Iterator
 from itertools import accumulate
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,18 +15,16 @@ from pydicom.errors import BytesLengthException, InvalidDicomError
 from pydicom.filereader import read_dataset, read_preamble
 from pydicom.pixels import apply_color_lut, pixel_array
 
-from gumbelscan.core.errors import Refusal
-from gumbelscan.core.frame import Frame
-from gumbelscan.core.geometry import Box, Grey, Spacing
+from gumbelscan.core.errors import NotAScan, Refusal
 from gumbelscan.io.files import MEGABYTE, check_frame_count, check_size, decoding, open_file, per_file_version, typed
-from gumbelscan.io.images.dicom_frames import DECODERS, Fragments, decode_frame, locate_frames
-from gumbelscan.io.images.grey import to_grey
+from gumbelscan.io.images.dicom_frames import DECODERS, Fragments, check_no_more_frames, decode_frame, locate_frames
+from gumbelscan.io.images.dicom_scale import finite_numbers, pixel_spacing, tissue_panes
+from gumbelscan.io.images.grey import to_bytes
+from gumbelscan.io.images.stored import Layout, Stored, aspect_of
 
 MAX_UNSTREAMED_BYTES = 250 * MEGABYTE
 """Deflated files, and old ones without a file header, can only be read whole."""
 
-_TWO_DIMENSIONAL, _TISSUE, _CENTIMETRES = 1, 1, 3
-_OVERHANG_PX = 2
 # pydicom parses a tag when it is first used, and raises AttributeError for one that is missing.
 _BAD_DATA = (
     *(InvalidDicomError, BytesLengthException, struct.error, zlib.error),
@@ -52,19 +50,29 @@ class _Header(NamedTuple):
 
 
 @decoding("pydicom", *_BAD_DATA)
-def count(path: Path) -> int:
-    return _header(path).frames
+def layout(path: Path) -> Layout:
+    header = _header(path)
+    panes = tissue_panes(header.tags)
+    return Layout(header.frames, tuple(pane.box for pane in panes) if len(panes) > 1 else ())
 
 
-def frames(path: Path, start: int, stop: int) -> Generator[Frame]:
+def frames(path: Path, start: int, stop: int) -> Generator[Stored]:
     with open_file(path) as file, decoding("pydicom", *_BAD_DATA):
         tags, frame_count, streamed, compressed = _header(path)
-        region, spacing = _calibration(tags)
-        times_s = _times_s(tags, frame_count)
+        panes, times_s = tissue_panes(tags), _times_s(tags, frame_count)
         source = file if streamed or compressed else _with_syntax(dcmread(file, force=True))
         for index in range(start, min(stop, frame_count)):
             pixels = decode_frame(file, compressed[index], tags) if compressed else pixel_array(source, index=index)
-            yield Frame(_as_shown(pixels, tags), index, times_s[index] if times_s else None, region, spacing)
+            yield Stored(
+                _as_shown(pixels, tags),
+                times_s[index] if times_s else None,
+                # Exporters often claim all 16 bits for a scan that uses 12, so only a smaller claim is believed.
+                bits=tags.BitsStored if 8 <= tags.BitsStored < 16 else None,
+                inverted=tags.PhotometricInterpretation == "MONOCHROME1",
+                spacing=pixel_spacing(tags, index),
+                panes=panes,
+                aspect=aspect_of(*finite_numbers(tags.get("PixelAspectRatio"), 2) or (1, 1)),
+            )
 
 
 @per_file_version
@@ -74,6 +82,9 @@ def _header(path: Path) -> _Header:
         file.seek(0)
         tags = _with_syntax(dcmread(file, stop_before_pixels=True, force=True))
         if "Rows" not in tags or "Columns" not in tags:
+            kind = uid.UID(str(tags.get("SOPClassUID") or tags.file_meta.get("MediaStorageSOPClassUID")))
+            if kind.keyword and not re.search("Image|Volume", kind.keyword):
+                raise NotAScan(f"is a DICOM file that holds no image ({kind.name})")
             raise Refusal("is a DICOM file without an image, or is cut short")
         layout = [tags.Rows, tags.Columns, tags.get("NumberOfFrames") or 1, tags.SamplesPerPixel, tags.BitsStored]
         rows, columns, frame_count, samples, _ = typed([str(value) for value in layout], list[int])
@@ -86,13 +97,20 @@ def _header(path: Path) -> _Header:
             known = f" ({syntax.name})" if syntax in uid.AllTransferSyntaxes else ""
             raise Refusal(f"has a DICOM compression that cannot be read{known}; export it uncompressed")
         # The pixel element's own header is longer where it names its type.
-        pixels_at = file.seek(4 if file.read(8)[4:6] in (b"OB", b"OW") else 0, 1)
+        element = file.read(8)
+        length = (file.read(4) if element[4:6] in (b"OB", b"OW") else element[4:])[
+            :: 1 if syntax.is_little_endian else -1
+        ]
+        stated = int.from_bytes(length, "little") if streamed else 0
+        pixels_at = file.tell()
         if syntax in DECODERS:
             return _Header(tags, frame_count, streamed, locate_frames(file, frame_count))
     held = path.stat().st_size - pixels_at if streamed else MAX_UNSTREAMED_BYTES
     samples = 2 if tags.PhotometricInterpretation == "YBR_FULL_422" else samples
-    if frame_count * rows * columns * samples * tags.BitsAllocated > 8 * held:
+    frame_bits = rows * columns * samples * tags.BitsAllocated
+    if frame_count * frame_bits > 8 * held:
         raise Refusal("is cut short: it holds fewer pixels than its header says")
+    check_no_more_frames(8 * min(stated, held) // frame_bits if frame_bits > 16 else 0, frame_count)
     return _Header(tags, frame_count, streamed, None)
 
 
@@ -122,85 +140,23 @@ def _with_syntax(tags: Dataset) -> Dataset:
     return tags
 
 
-def _as_shown(pixels: NDArray, tags: Dataset) -> Grey:
-    """YBR has been turned into RGB already. Palettes and inversion are left to us."""
+def _as_shown(pixels: NDArray, tags: Dataset) -> NDArray:
+    """YBR has been turned into RGB already. Palettes are left to us."""
     if pixels.shape[:2] != (tags.Rows, tags.Columns):
         raise Refusal("has frames of another size than its header says")
-    if tags.PhotometricInterpretation == "PALETTE COLOR":
-        entries = np.arange(np.iinfo(pixels.dtype).max + 1 if pixels.itemsize < 4 else 0, dtype=pixels.dtype)
-        return to_grey(apply_color_lut(entries[None], tags))[0][pixels]
-    # Exporters often claim all 16 bits for a scan that uses 12, so only a smaller claim is believed.
-    stored = tags.get("BitsStored", 16)
-    grey = to_grey(pixels, stored if 8 <= stored < 16 else None)
-    return ~grey if tags.PhotometricInterpretation == "MONOCHROME1" else grey
-
-
-def _calibration(tags: Dataset) -> tuple[Box | None, Spacing | None]:
-    regions = tags.get("SequenceOfUltrasoundRegions")
-    if not regions:
-        down_mm, across_mm = _numbers(tags.get("PixelSpacing"), 2) or (1.0, 1.0)
-        # Converters write 1 mm when they know no better.
-        return None, None if down_mm == across_mm == 1 else _spacing(across_mm, down_mm)
-
-    tissue = [
-        (box, _region_spacing(region))
-        for region in regions
-        if region.get("RegionSpatialFormat") == _TWO_DIMENSIONAL and region.get("RegionDataType") == _TISSUE
-        if (box := _region_box(region))
-    ]
-    if not tissue:
-        return None, None
-    box, spacing = max(tissue, key=lambda each: each[0].width * each[0].height)
-    for other, other_spacing in tissue:
-        if other_spacing != spacing or 2 * _overlap_px2(box, other) < other.width * other.height:
-            raise Refusal(f"shows {len(tissue)} tissue regions (a split screen); export each scan on its own")
-
-    over_right, over_bottom = box.x + box.width - tags.Columns, box.y + box.height - tags.Rows
-    # Bounds outside the image mean that it was rescaled, unless its width is plainly intact and it was only cropped.
-    cropped = abs(over_right) <= _OVERHANG_PX
-    width, height = box.width - max(over_right, 0), box.height - max(over_bottom, 0)
-    if over_right > _OVERHANG_PX or (over_bottom > _OVERHANG_PX and not cropped) or min(width, height) < 1:
-        return None, None
-    return Box(box.x, box.y, width, height), spacing
-
-
-def _region_box(region: Dataset) -> Box | None:
-    bounds = [region.get(f"RegionLocation{corner}") for corner in ("MinX0", "MinY0", "MaxX1", "MaxY1")]
-    left, top, right, bottom = map(int, _numbers(bounds, 4) or (0, 0, 0, 0))
-    return Box(left, top, right - left + 1, bottom - top + 1) if 0 <= left < right and 0 <= top < bottom else None
-
-
-def _region_spacing(region: Dataset) -> Spacing | None:
-    in_cm = region.get("PhysicalUnitsXDirection") == region.get("PhysicalUnitsYDirection") == _CENTIMETRES
-    deltas = _numbers([region.get("PhysicalDeltaX"), region.get("PhysicalDeltaY")], 2)
-    return _spacing(10 * abs(deltas[0]), 10 * abs(deltas[1])) if in_cm and deltas else None
-
-
-def _spacing(x_mm: float, y_mm: float) -> Spacing | None:
-    return Spacing(float(f"{x_mm:.9g}"), float(f"{y_mm:.9g}"), "dicom") if x_mm > 0 and y_mm > 0 else None
-
-
-def _overlap_px2(a: Box, b: Box) -> int:
-    across = min(a.x + a.width, b.x + b.width) - max(a.x, b.x)
-    return max(across, 0) * max(min(a.y + a.height, b.y + b.height) - max(a.y, b.y), 0)
+    if tags.PhotometricInterpretation != "PALETTE COLOR":
+        return pixels
+    entries = np.arange(np.iinfo(pixels.dtype).max + 1 if pixels.itemsize < 4 else 0, dtype=pixels.dtype)
+    return to_bytes(apply_color_lut(entries[None], tags))[0].take(pixels, axis=0)
 
 
 def _times_s(tags: Dataset, frame_count: int) -> list[float] | None:
     if frame_count == 1:
         return None
-    if steps_ms := _numbers(tags.get("FrameTimeVector"), frame_count):
+    if steps_ms := finite_numbers(tags.get("FrameTimeVector"), frame_count):
         return [total / 1000 for total in accumulate(steps_ms[1:], initial=0.0)]
     for keyword in ("FrameTime", "CineRate", "RecommendedDisplayFrameRate"):
-        (value,) = _numbers([tags.get(keyword)], 1) or [0.0]
+        (value,) = finite_numbers([tags.get(keyword)], 1) or [0.0]
         if value > 0:
             return [index * (value / 1000 if keyword == "FrameTime" else 1 / value) for index in range(frame_count)]
     return None
-
-
-def _numbers(values: Any, length: int) -> list[float] | None:
-    """None unless the tag holds exactly `length` finite numbers. A faulty optional tag must not cost the image."""
-    try:
-        numbers = [float(value) for value in values]
-    except (TypeError, ValueError):
-        return None
-    return numbers if len(numbers) == length and all(map(math.isfinite, numbers)) else None

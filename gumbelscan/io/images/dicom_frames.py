@@ -34,7 +34,16 @@ def locate_frames(file: BinaryIO, frame_count: int) -> list[Fragments]:
     ]
     if len(frames) < frame_count:
         raise Refusal(f"is cut short: it holds {len(frames)} of its {frame_count} frames")
+    check_no_more_frames(len(frames), frame_count)
+    if frame_count == 1 and len(frames[0]) > 1:  # pydicom takes all fragments for the one frame that is declared
+        starts = [(file.seek(position), file.read(3))[1] for position, _ in frames[0]]
+        check_no_more_frames(starts.count(starts[0]) if starts[0].startswith(b"\xff") else 1, 1)
     return frames
+
+
+def check_no_more_frames(held: int, declared: int) -> None:
+    if held > declared:
+        raise Refusal(f"holds {held} frames, but its header declares {declared}; export it again")
 
 
 def decode_frame(file: BinaryIO, fragments: Fragments, tags: Dataset) -> NDArray:

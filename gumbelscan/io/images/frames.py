@@ -1,44 +1,89 @@
 """The frames of any scan file, as 8-bit grey."""
 
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol, cast
 
-from gumbelscan.core.errors import Refusal
+import numpy as np
+
+from gumbelscan.core.errors import InputError, Refusal
 from gumbelscan.core.frame import Frame
-from gumbelscan.io.files import MAX_FRAMES, check_frame_count, reading
+from gumbelscan.io.files import MAX_FRAMES, check_frame_count, per_file_version, reading
+from gumbelscan.io.images.grey import Levels, grey_and_colour, levels_of, to_bytes, without_alpha
+from gumbelscan.io.images.stored import Layout, Stored, upright
 from gumbelscan.io.kinds import kind_of
 
 _MODULES = {"picture": "stills", "tiff": "tiff", "dicom": "dicom"}
+_SAMPLED_FRAMES = 64
+_SAMPLES = 4_000_000
 
 
 class _Format(Protocol):
-    def count(self, path: Path) -> int: ...
+    def layout(self, path: Path) -> Layout: ...
 
-    def frames(self, path: Path, start: int, stop: int) -> Generator[Frame]: ...
+    def frames(self, path: Path, start: int, stop: int) -> Generator[Stored]: ...
 
 
-def count_frames(path: Path) -> int:
-    """How many frames `read_frames` gives, found without decoding any."""
+def read_layout(path: Path) -> Layout:
+    """How many frames `read_frames` gives, and their panes, found without decoding any."""
     reader, private = _reader(path)
     with reading(path.name, private=private):
-        return check_frame_count(reader.count(path))
+        check_frame_count((layout := reader.layout(path)).frames)
+    return layout
 
 
 def read_frames(path: str | Path, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
     """Frames `start` to `stop - 1`, one at a time. Like a slice, it ends early where the file has fewer."""
     path = Path(path)
+    for index, stored in enumerate(_stored(path, start, MAX_FRAMES if stop is None else stop), start):
+        deep = stored.samples.dtype != np.uint8
+        yield as_frame(stored, index, _clip_levels(path) if deep else None)
+
+
+def as_frame(stored: Stored, index: int = 0, levels: Levels | None = None) -> Frame:
+    """Without `levels`, the frame's own samples decide them."""
+    samples = without_alpha(stored.samples)
+    if samples.dtype != np.uint8:
+        samples = to_bytes(samples, levels or levels_of(samples, stored.bits))
+    pixels, colour = grey_and_colour(upright(~samples if stored.inverted else samples, stored.orientation))
+    region, spacing = max(stored.panes, key=lambda pane: np.prod(pane.box[2:]), default=(None, stored.spacing))
+    aspect = stored.aspect
+    if stored.orientation in (5, 6, 7, 8):
+        spacing, aspect = spacing and spacing._replace(x_mm=spacing.y_mm, y_mm=spacing.x_mm), 1 / aspect
+    panes = stored.panes if len(stored.panes) > 1 else ()
+    return Frame(
+        pixels, index, stored.time_s, region, spacing, panes, aspect, colour, stored.orientation in range(2, 9)
+    )
+
+
+def _stored(path: Path, start: int, stop: int) -> Iterator[Stored]:
     reader, private = _reader(path)
-    with closing(reader.frames(path, start, MAX_FRAMES if stop is None else stop)) as frames:
+    with closing(reader.frames(path, start, stop)) as frames:
         while True:
             # Entered for each frame, so that the caller's own warnings and errors stay the caller's.
             with reading(path.name, private=private):
-                frame = next(frames, None)
-            if frame is None:
+                stored = next(frames, None)
+            if stored is None:
                 return
-            yield frame
+            yield stored
+
+
+@per_file_version
+def _clip_levels(path: Path) -> Levels | None:
+    """One depth for all frames, or a dark frame would come out brighter than its neighbours. None for a still."""
+    count = read_layout(path).frames
+    if count == 1:
+        return None
+    indices = np.unique(np.linspace(0, count - 1, _SAMPLED_FRAMES).round().astype(int)).tolist()
+    samples, bits = [], None
+    for index in indices:
+        with suppress(InputError):  # a damaged frame fails when its own turn comes
+            for stored in _stored(path, index, index + 1):
+                flat, bits = without_alpha(stored.samples).ravel(), stored.bits
+                samples.append(flat[:: len(flat) * len(indices) // _SAMPLES | 1].copy())
+    return levels_of(np.concatenate(samples), bits) if samples else None
 
 
 def _reader(path: Path) -> tuple[_Format, bool]:

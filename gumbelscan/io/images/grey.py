@@ -1,44 +1,99 @@
-"""Pixels of any depth and colour as 8-bit grey, such that one scan gives the same pixels however it was stored."""
+"""Samples of any depth as 8 bits, such that one scan gives the same pixels however it was stored."""
 
+from typing import NamedTuple
+
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from gumbelscan.core.geometry import Grey
 
 _DEPTHS = (8, 10, 12, 14, 15, 16, 24, 31, 32)
+_STRAY_SHARE = 0.001
+_STRAY_GAP = 1.15
+_OVERSHOOT = 1.5
+"""Filtering leaves a few floats this far above their white."""
 
 
-def to_grey(pixels: NDArray, bits: int | None = None) -> Grey:
-    """From (rows, columns) or (rows, columns, channels). `bits` is the depth in use, where the file states it."""
-    if pixels.ndim == 3:
-        pixels = brightest_channel(pixels)
-    if pixels.dtype == np.uint8:
-        return np.require(pixels, requirements=["C", "W"])
-    if pixels.dtype.kind == "f":
-        pixels = np.where(np.isfinite(pixels), pixels, 0).astype(np.float64)
-    low, high = float(pixels.min()), float(pixels.max())
-    if low < 0 or high >= 2**32:  # decibels or signed samples, which have no natural black
-        return np.rint((pixels - low) * (255 / (high - low or 1))).astype(np.uint8, order="C")
-    if pixels.dtype.kind in "fb":
-        pixels = np.rint(pixels * (255.0 if high <= 1 else 1.0)).astype(np.uint32)
-    shift = max(bits or _bits_in_use(pixels), 8) - 8
-    return np.minimum(pixels >> shift, 255).astype(np.uint8, order="C")
+class Levels(NamedTuple):
+    """An 8-bit level is (sample - `black`) times `gain`, rounded, and then without its lowest `shift` bits."""
+
+    black: float = 0.0
+    gain: float = 1.0
+    shift: int = 0
 
 
-def brightest_channel(colour: NDArray) -> NDArray:
-    """A tint scales the channels, so the brightest keeps most of the echo. Luma would darken a blue scan."""
-    if colour.shape[2] < 3:  # grey, perhaps with alpha
-        return colour[..., 0]
-    return np.maximum(np.maximum(colour[..., 0], colour[..., 1]), colour[..., 2])
+def levels_of(samples: NDArray, bits: int | None = None) -> Levels:
+    """For all of a file, from any number of its samples. `bits` is the depth in use, where the file states it."""
+    values = np.sort(samples[np.isfinite(samples)], axis=None).astype(np.float64)
+    if not values.any():
+        return Levels()
+    strays = int(_STRAY_SHARE * len(values))
+    values = _without_strays(values, strays)
+    high, low = values[-1], min(values[0], 0)
+    if values[strays] < -0.05 * high or high >= 2**32:  # decibels or signed samples, which have no natural black
+        low = -_without_strays(-values[::-1], strays)[-1] if low else values[0]
+        return Levels(low, 255 / (high - low or 1))
+    if samples.dtype.kind in "fb":
+        usual = values[int(0.98 * (len(values) - 1))]
+        for white in (1, 255):
+            if usual <= white and high <= _OVERSHOOT * white:
+                dim = white > 1 and high < 32 and (values % 1).any()
+                return Levels(0, 255 / (high if dim else white))
+    return Levels(shift=max(bits or _bits_in_use(values.clip(0).round().astype(np.int64)), 8) - 8)
 
 
-def _bits_in_use(pixels: NDArray) -> int:
+def to_bytes(samples: NDArray, levels: Levels | None = None) -> NDArray[np.uint8]:
+    """Without `levels`, these samples decide them."""
+    if samples.dtype == np.uint8:
+        return samples
+    black, gain, shift = levels or levels_of(samples)
+    if samples.dtype.kind != "u" or gain != 1:
+        samples = np.rint((np.where(np.isfinite(samples), samples, black) - black) * gain).clip(0, 2**32 - 1)
+    return np.minimum(samples.astype(np.uint32, copy=False) >> shift, 255).astype(np.uint8)
+
+
+def grey_and_colour(pixels: NDArray[np.uint8]) -> tuple[Grey, NDArray[np.uint8] | None]:
+    """The brightest channel of (rows, columns) or (rows, columns, RGB), and the colours unless it is grey.
+
+    A tint scales the channels, so the brightest keeps most of the echo. Luma would darken a blue scan.
+    """
+    pixels = np.require(pixels, requirements=["C", "W"])
+    if pixels.ndim == 2:
+        return pixels, None
+    red, green, blue = cv2.split(pixels)
+    if np.array_equal(red, green) and np.array_equal(red, blue):
+        return red, None
+    return np.maximum(np.maximum(red, green), blue), pixels
+
+
+def without_alpha(samples: NDArray) -> NDArray:
+    """(rows, columns) or (rows, columns, RGB), from any number of channels."""
+    return samples if samples.ndim == 2 else samples[..., :3] if samples.shape[2] > 2 else samples[..., 0]
+
+
+def to_grey(samples: NDArray) -> Grey:
+    return grey_and_colour(to_bytes(without_alpha(samples)))[0]
+
+
+def _without_strays(ordered: NDArray[np.float64], most: int) -> NDArray[np.float64]:
+    """Without a few values far above the rest, as hot pixels are, and without lettering in the brightest white."""
+    below = np.searchsorted(ordered, ordered[-1])
+    if below > 0.95 * len(ordered) and 0 < 8 * ordered[below - 1] < ordered[-1]:
+        ordered = ordered[:below]
+    top = ordered[-most - 2 :]
+    gaps = np.flatnonzero((top[1:] > _STRAY_GAP * top[:-1]) & (top[:-1] > 0))
+    return ordered[: len(ordered) - len(top) + 1 + gaps[0]] if len(gaps) else ordered
+
+
+def _bits_in_use(ordered: NDArray[np.int64]) -> int:
     """The least usual depth that holds the values, unless they are a dark 8-bit scan widened to a greater one."""
-    needed = int(pixels.max()).bit_length()
+    values = ordered[np.diff(ordered, prepend=-1) > 0]
+    needed = int(values[-1]).bit_length()
     depths = [depth for depth in _DEPTHS if depth >= needed]
     if needed > 8:
         for depth in reversed([depth for depth in depths[1:] if depth <= 16]):
-            top = pixels >> (depth - 8)
-            if np.array_equal(top << (depth - 8), pixels) or abs(top * ((2**depth - 1) / 255) - pixels).max() < 1:
+            top = values >> (depth - 8)
+            if np.array_equal(top << (depth - 8), values) or abs(top * ((2**depth - 1) / 255) - values).max() < 1:
                 return depth
     return depths[0]

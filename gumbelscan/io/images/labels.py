@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 
 from gumbelscan.core.errors import Refusal
 from gumbelscan.io.files import check_size, open_file
-from gumbelscan.io.images.grey import brightest_channel, to_grey
+from gumbelscan.io.images.grey import to_grey
 from gumbelscan.io.images.stills import pillow_decoding, plain_mode
 from gumbelscan.io.kinds import kind_of
 
@@ -20,10 +20,12 @@ _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "PPM")
 
 
 class Labels(NamedTuple):
-    """`values` is (rows, columns). `names` has each structure's value; the name is empty in a plain mask."""
+    """`values` is (rows, columns). `names` has each structure's value."""
 
     values: NDArray
     names: dict[float, str]
+    plain: bool
+    """Whether it has one value, such as 1 or 255, that by itself names nothing."""
 
 
 def read_labels(path: Path, page: int | None = None) -> Labels:
@@ -37,7 +39,7 @@ def read_labels(path: Path, page: int | None = None) -> Labels:
             return _labels(picture)
     from gumbelscan.io.images import tiff
 
-    if page is None and tiff.count(path) > 1:
+    if page is None and tiff.layout(path).frames > 1:
         raise Refusal("is a stack of masks, but its image is a single frame")
     values, palette = tiff.stored_page(path, page or 0)
     if values.ndim == 3 and values.dtype != np.uint8:
@@ -55,15 +57,15 @@ def _labels(picture: Image.Image) -> Labels:
         values = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGRA).view("<u4")[..., 0] & 0xFFFFFF
     used = _distinct(values)
     if len(used) > 2:
-        grey = brightest_channel(pixels) if pixels.ndim == 3 else pixels
+        grey = to_grey(pixels) if pixels.ndim == 3 else pixels
         if len(used) > MAX_LABELS + 1 or picture.format == "JPEG" or _is_blurred(grey):
-            values = _thresholded(grey)
+            values = _thresholded(grey) * np.uint8(255)
             used = _distinct(values)
     background = _background(values, used)
     used = [value for value in used if value != background]
-    if len(used) == 1 and not (background == 0 and pixels.ndim == 2 and 2 <= used[0] <= MAX_LABELS):
-        return Labels(values, {used[0]: ""})
-    return Labels(values, {v: f"label_{v:06x}" if pixels.ndim == 3 else f"label{v:g}" for v in used})
+    plain = len(used) == 1 and not (background == 0 and pixels.ndim == 2 and 2 <= used[0] <= MAX_LABELS)
+    coloured = pixels.ndim == 3 and values.dtype != np.uint8
+    return Labels(values, {value: f"label_{value:06x}" if coloured else f"label{value:g}" for value in used}, plain)
 
 
 def _pixels(picture: Image.Image) -> NDArray:

@@ -12,25 +12,30 @@ from imageio.core.request import InitializationError
 from numpy.typing import NDArray
 from PIL import Image
 
-from gumbelscan.core.errors import Refusal
-from gumbelscan.core.frame import Frame
+from gumbelscan.core.errors import NotAScan, Refusal
+from gumbelscan.core.palette import OWN_PICTURE, PALETTE
 from gumbelscan.io.files import MAX_PIXELS, check_size, decoding, open_file
-from gumbelscan.io.images.grey import to_grey
+from gumbelscan.io.images.stored import Layout, Stored, aspect_of
 
 
-def count(path: Path) -> int:
-    with _opened(path) as (_, frame_count):
-        return frame_count
+def layout(path: Path) -> Layout:
+    with _opened(path) as (picture, frame_count):
+        about = picture.metadata(index=0, exclude_applied=False)
+    if about.get("comment") == OWN_PICTURE.encode() or _has_overlay_palette(path):
+        raise NotAScan("is a picture of results that gumbelscan drew")
+    return Layout(frame_count)
 
 
-def frames(path: Path, start: int, stop: int) -> Generator[Frame]:
+def frames(path: Path, start: int, stop: int) -> Generator[Stored]:
     with _opened(path) as (picture, frame_count):
         for index in range(start, min(stop, frame_count)):
             about = picture.metadata(index=index, exclude_applied=False)
             pixels = _deep_colour_png(path)
             if pixels is None:
                 pixels = picture.read(index=index, mode=plain_mode(about["mode"]))
-            yield Frame(to_grey(upright(pixels, about.get("Orientation"))), index)
+            # Pixels per unit across and down, in a ratio of their own or as a printer resolution.
+            density = about.get("aspect") or about.get("jfif_density") or about.get("dpi") or (1, 1)
+            yield Stored(pixels, orientation=about.get("Orientation"), aspect=aspect_of(*density))
 
 
 def plain_mode(mode: str) -> str | None:
@@ -38,15 +43,6 @@ def plain_mode(mode: str) -> str | None:
     if mode in ("L", "RGB", "RGBA", "F") or mode.startswith("I"):
         return None
     return "L" if mode in ("1", "LA") else "RGB"
-
-
-def upright(pixels: NDArray, orientation: object) -> NDArray:
-    """Turned as an EXIF orientation of 1 to 8 tells a viewer to."""
-    if orientation in (5, 6, 7, 8):
-        pixels = pixels.swapaxes(0, 1)
-    if orientation in (2, 3, 6, 7):
-        pixels = pixels[:, ::-1]
-    return pixels[::-1] if orientation in (3, 4, 7, 8) else pixels
 
 
 @contextmanager
@@ -65,7 +61,11 @@ def _opened(path: Path) -> Iterator[tuple[Any, int]]:
     """The picture, once its header has passed the size limit, and its number of frames."""
     with open_file(path) as file, pillow_decoding():
         # The further pictures of a JPEG are previews or depth maps.
-        still = file.read(2) == b"\xff\xd8"
+        start = file.read(3)
+        still = start.startswith(b"\xff\xd8")
+        file.seek(-1, 2)
+        if start == b"GIF" and file.read() != b";":  # it states no number of frames, so only its end can tell
+            raise Refusal("is cut short")
         file.seek(0)
         try:
             picture: Any = iio.imopen(file, "r", plugin="pillow")
@@ -74,6 +74,11 @@ def _opened(path: Path) -> Iterator[tuple[Any, int]]:
         with picture:
             check_size(*picture.properties(index=0).shape[:2])
             yield picture, 1 if still else picture.properties(index=...).n_images or 1
+
+
+def _has_overlay_palette(path: Path) -> bool:
+    with path.open("rb") as file:
+        return PALETTE.tobytes() in file.read(4096)
 
 
 def _deep_colour_png(path: Path) -> NDArray | None:

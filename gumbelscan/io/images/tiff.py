@@ -13,14 +13,11 @@ from numpy.typing import NDArray
 from tifffile import PHOTOMETRIC, TiffFile, TiffFileError, TiffPage
 
 from gumbelscan.core.errors import Refusal
-from gumbelscan.core.frame import Frame
-from gumbelscan.core.geometry import Grey, Spacing
+from gumbelscan.core.geometry import Spacing
+from gumbelscan.core.units import unit_mm
 from gumbelscan.io.files import check_frame_count, check_size, decoding, open_file, per_file_version, typed
-from gumbelscan.io.images.grey import to_grey
-from gumbelscan.io.images.stills import upright
+from gumbelscan.io.images.stored import Layout, Stored, aspect_of, upright
 
-# Not inches: ImageJ takes those from a printer resolution, which says nothing about tissue.
-_UNITS_MM = {"mm": 1.0, "cm": 10.0, "micron": 0.001, "um": 0.001, "\\u00B5m": 0.001}
 _UNITS_S = {"sec": 1.0, "s": 1.0, "ms": 0.001, "msec": 0.001, "min": 60.0}
 _COLOUR = (PHOTOMETRIC.RGB, PHOTOMETRIC.YCBCR, PHOTOMETRIC.SEPARATED)
 # tifffile takes a tag's type on trust, so a damaged one fails wherever it is first used. The codecs raise RuntimeError.
@@ -29,28 +26,36 @@ _BAD_DATA = (TiffFileError, ValueError, TypeError, LookupError, ArithmeticError,
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 
-def count(path: Path) -> int:
-    return len(_index(path))
+def layout(path: Path) -> Layout:
+    return Layout(len(_index(path)))
 
 
-def frames(path: Path, start: int, stop: int) -> Generator[Frame]:
+def frames(path: Path, start: int, stop: int) -> Generator[Stored]:
     offsets = _index(path)
     with _opened(path) as tiff:
         notes = tiff.imagej_metadata or {}
-        spacing = _spacing(tiff.pages.first, notes)
         interval_s = typed(notes.get("finterval", 0), float) * _UNITS_S.get(notes.get("tunit", "sec"), 0)
         for index in range(start, min(stop, len(offsets))):
-            channels = [_as_shown(_page_at(tiff, offset)) for offset in offsets[index]]
+            pages = [_page_at(tiff, offset) for offset in offsets[index]]
+            channels, page = list(map(_samples, pages)), pages[0]
             if len({channel.shape for channel in channels}) > 1:
                 raise Refusal("has channels of different sizes")
-            pixels = reduce(np.maximum, channels)
-            yield Frame(pixels, index, index * interval_s if interval_s and len(offsets) > 1 else None, spacing=spacing)
+            across, down = tiff.pages.first.resolution
+            yield Stored(
+                np.dstack(channels) if len(channels) == channels[0].ndim + 1 == 3 else reduce(np.maximum, channels),
+                index * interval_s if interval_s and len(offsets) > 1 else None,
+                inverted=page.photometric == PHOTOMETRIC.MINISWHITE,
+                orientation=page.tags.valueof("Orientation"),
+                spacing=_spacing(across, down, notes),
+                aspect=aspect_of(across, down),
+            )
 
 
 def stored_page(path: Path, index: int) -> tuple[NDArray, NDArray[np.uint8] | None]:
-    """The values of a frame as they are stored, and its palette as (entries, RGB) if it has one."""
+    """The values of a frame as they are stored, turned upright, and its palette as (entries, RGB) if it has one."""
     with _opened(path) as tiff:
-        return _stored(_page_at(tiff, _index(path)[index][0]))
+        values, palette = _stored(page := _page_at(tiff, _index(path)[index][0]))
+        return upright(values, page.tags.valueof("Orientation")), palette
 
 
 @contextmanager
@@ -104,22 +109,22 @@ def _stored(page: Any) -> tuple[NDArray, NDArray[np.uint8] | None]:
     palette = None
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None and values.dtype.kind == "u":
         palette = np.transpose(page.colormap >> (8 if np.max(page.colormap) > 255 else 0)).astype(np.uint8)
-    return upright(values, page.tags.valueof("Orientation")), palette
+    return values, palette
 
 
-def _as_shown(page: Any) -> Grey:
+def _samples(page: Any) -> NDArray:
     values, palette = _stored(page)
     if palette is not None:
-        return to_grey(palette.reshape(1, len(palette), -1))[0].take(values, mode="clip")
-    if page.bitspersample in (2, 4):
-        values = values * (255 // (2**page.bitspersample - 1))
-    return ~to_grey(values) if page.photometric == PHOTOMETRIC.MINISWHITE else to_grey(values)
+        return palette.reshape(len(palette), -1).take(values, axis=0, mode="clip")
+    return values * (255 // (2**page.bitspersample - 1)) if page.bitspersample in (2, 4) else values
 
 
-def _spacing(page: Any, notes: dict[str, Any]) -> Spacing | None:
-    """The scale that ImageJ's Set Scale stores, as pixels per unit."""
-    unit_mm = _UNITS_MM.get(notes.get("unit", ""))
-    if not unit_mm or "XResolution" not in page.tags:
+def _spacing(across: float, down: float, notes: dict[str, Any]) -> Spacing | None:
+    """From ImageJ's Set Scale, which stores pixels per unit. The unit is free text, and each axis may have its own."""
+    units = [str(notes.get(key, notes.get("unit", ""))).replace("\\u00B5", "µ") for key in ("unit", "yunit")]
+    x_mm, y_mm = map(unit_mm, units)
+    # Not inches: ImageJ takes those from a printer resolution, which says nothing about tissue.
+    if not (x_mm and y_mm and across > 0 and down > 0) or unit_mm("inch") in (x_mm, y_mm):
         return None
-    across, down = page.resolution
-    return Spacing(unit_mm / across, unit_mm / down, "imagej") if across > 0 and down > 0 else None
+    # Nor one pixel per unit, which is what a unit typed without a distance leaves.
+    return None if across == down == 1 and x_mm > 1 else Spacing(x_mm / across, y_mm / down, "imagej")

@@ -4,6 +4,7 @@ Timestamps cannot number the frames: AVI has none, and other containers skip som
 the order of the file, without decoding them, and each carries its number through the decoder in place of its time.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
@@ -12,16 +13,14 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import av
-import numpy as np
 
 from gumbelscan.core.errors import Refusal
-from gumbelscan.core.frame import Frame
-from gumbelscan.core.geometry import Grey
 from gumbelscan.io.files import MAX_PIXELS, check_frame_count, check_size, decoding, open_file, per_file_version
-from gumbelscan.io.images.grey import to_grey
+from gumbelscan.io.images.stored import Layout, Stored, aspect_of
 from gumbelscan.io.kinds import kind_of
 
 _MAX_REORDERED = 16
+_LEAST_HELD = 0.95  # of the frames declared; a smaller shortfall is only remarked on
 # Before version 19, PyAV has to be told to let a title pass that is not UTF-8.
 _ANY_TITLE: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
@@ -40,13 +39,14 @@ class _Index(NamedTuple):
     times_s: list[float | None]
     keys: list[_Key]
     hidden: list[int]
+    declared: int | None
 
 
-def count(path: Path) -> int:
-    return len(_index(path).times_s)
+def layout(path: Path) -> Layout:
+    return Layout(len(_index(path).times_s), declared=_index(path).declared)
 
 
-def frames(path: Path, start: int, stop: int) -> Generator[Frame]:
+def frames(path: Path, start: int, stop: int) -> Generator[Stored]:
     index = _index(path)
     stop = min(stop, len(index.times_s))
     if start >= stop:
@@ -57,7 +57,7 @@ def frames(path: Path, start: int, stop: int) -> Generator[Frame]:
             if number > wanted:
                 break
             if number == wanted:
-                yield Frame(_grey(picture), number, index.times_s[number])
+                yield _stored(picture, index.times_s[number], stream.sample_aspect_ratio)
                 wanted += 1
             if wanted == stop:
                 return
@@ -89,27 +89,48 @@ def _index(path: Path) -> _Index:
     stamps: list[int | None] = []
     with _opened(path) as stream:
         is_avi = stream.container.format.name == "avi"
+        undecodable = 0
         for packet in _packets(stream):
             number = len(stamps) + len(hidden)
-            check_frame_count(number + 1)
+            check_frame_count(number + undecodable + 1)
             if packet.is_corrupt:
                 raise Refusal(f"is cut short after {number} frames")
             if packet.is_keyframe:
                 keys.append(_Key(number, packet.pos, packet.dts if packet.pts is None or is_avi else packet.pts))
             if keys and packet.is_discard:
                 hidden.append(number)
-            elif keys:  # what comes before the first key frame cannot be decoded
+            elif keys:
                 stamps.append(packet.dts if is_avi else packet.pts)
+            else:  # before the first key frame
+                undecodable += not packet.is_discard
         check_frame_count(len(stamps))
         known = sorted(stamp for stamp in stamps if stamp is not None)
-        # An AVI counts the frames that the recorder dropped, too; they show as gaps between its timestamps.
-        held = known[-1] - known[0] + 1 if known else 0
-        if is_avi and held < 0.95 * stream.frames - 1:
-            raise Refusal(f"is cut short: it holds {len(stamps)} of its {stream.frames} frames")
+        rate = stream.average_rate or stream.guessed_rate
+        times_s = [float(number / rate) if rate else None for number in range(len(stamps))]
         if len(known) == len(stamps):
-            return _Index([float((stamp - known[0]) * stream.time_base) for stamp in known], keys, hidden)
-        rate = stream.average_rate
-        return _Index([float(number / rate) if rate else None for number in range(len(stamps))], keys, hidden)
+            times_s = [float((stamp - known[0]) * stream.time_base) for stamp in known]
+        # Frames that the recorder dropped are declared too; they show as gaps between the times.
+        held = undecodable + len(stamps)
+        spanned = max(held, undecodable + round((times_s[-1] or 0) * float(rate or 0)) + 1)
+        declared = _declared_frames(stream, float(rate or 0), len(hidden)) or held
+        if spanned < _LEAST_HELD * declared - 1:
+            raise Refusal(f"is cut short: it holds {held} of its {declared} frames")
+        return _Index(times_s, keys, hidden, declared if stream.frames or spanned < declared - 1 else held)
+
+
+def _declared_frames(stream: Any, rate: float, hidden: int) -> int:
+    """By the header's count or else its duration. That of the whole file is no use if a sound track may be longer."""
+    if stream.frames:
+        return int(stream.frames - hidden)
+    clock = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", ""))
+    if clock:
+        return round((3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) - _start_s(stream)) * rate)
+    stated = len(stream.container.streams) == 1 and not stream.container.format.name.startswith("mpeg")
+    return round(((stream.container.duration or 0) / av.time_base - _start_s(stream)) * rate) if stated else 0
+
+
+def _start_s(stream: Any) -> float:
+    return float((stream.start_time or 0) * stream.time_base)
 
 
 def _packets(stream: Any) -> Iterator[Any]:
@@ -158,11 +179,9 @@ def _from_key(stream: Any, keys: list[_Key], first: int) -> Iterator[Any]:
     raise Refusal("has a damaged index of its frames")
 
 
-def _grey(picture: Any) -> Grey:
+def _stored(picture: Any, time_s: float | None, width_over_height: Any) -> Stored:
     check_size(picture.height, picture.width)
-    deep = picture.format.components[0].bits > 8
-    if picture.format.name.startswith("gray"):
-        pixels = picture.to_ndarray(format="gray16le" if deep else "gray")
-    else:
-        pixels = picture.to_ndarray(format="rgb24")
-    return to_grey(np.rot90(pixels, round(picture.rotation / 90)))
+    grey = "gray16le" if picture.format.components[0].bits > 8 else "gray"
+    pixels = picture.to_ndarray(format=grey if picture.format.name.startswith("gray") else "rgb24")
+    orientation = (1, 8, 3, 6)[round(picture.rotation / 90) % 4]
+    return Stored(pixels, time_s, orientation=orientation, aspect=aspect_of(1, float(width_over_height or 1)))

@@ -1,8 +1,9 @@
-"""The output folder of `run`, read back."""
+"""The output folder of `run` or `measure`, read back. Format 1 lacks some columns, and is otherwise the same."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,33 +11,14 @@ from numpy.typing import NDArray
 from gumbelscan.config.files import make_settings
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import Refusal, UsageError
-from gumbelscan.core.geometry import Contour, Spacing
-from gumbelscan.core.window import Window
+from gumbelscan.core.geometry import Contour
 from gumbelscan.io.files import decoding, reading, typed
-from gumbelscan.io.run_folder.write import MEASUREMENT_COLUMNS, SUMMARY_COLUMNS
+from gumbelscan.io.run_folder.rows import MEASUREMENT_COLUMNS, FrameResult
+from gumbelscan.io.run_folder.write import UNCORRECTED
 from gumbelscan.io.tables.own import read_own_csv
-
-
-@dataclass(frozen=True, slots=True)
-class FrameResult:
-    """A frame's rows in summary.csv and measurements.csv. One that failed has a size of (0, 0)."""
-
-    image: str
-    name: str
-    frame: int
-    time_s: float | None
-    failure: str | None
-    size: tuple[int, int]
-    points: int
-    window_outline: str
-    spacing: Spacing | None
-    flagged: bool
-    reason: str
-    values: dict[str, float]
-
-    @property
-    def window(self) -> Window:
-        return Window("polygon", np.array(self.window_outline.split(), float).reshape(-1, 2))
+from gumbelscan.io.tracings.marks import Line
+from gumbelscan.io.tracings.shapes import vertices
+from gumbelscan.io.tracings.stamps import stamped
 
 
 @dataclass(frozen=True)
@@ -45,31 +27,46 @@ class Run:
     frames: list[FrameResult]
     measurements: list[str]
     """The columns of measurements.csv that hold measurements."""
+    uncorrected: dict[str, FrameResult]
+    """The rows as they were before anyone corrected, accepted or excluded them, by name."""
+
+    @property
+    def has_points(self) -> bool:
+        return any(frame.points is not None for frame in self.frames) or not self.has_contours
+
+    @property
+    def has_contours(self) -> bool:
+        return any(frame.source for frame in self.frames)
 
 
 def require_run(folder: Path) -> None:
     if not (folder / "run.yaml").is_file():
-        raise UsageError(f"{folder} holds no run.yaml. Give the folder that `gumbelscan run` wrote with -o.")
+        raise UsageError(
+            f"{folder} holds no run.yaml. Give the folder that `gumbelscan run` or `measure` wrote with -o."
+        )
 
 
 def read_run(folder: Path) -> Run:
     if not (folder / "summary.csv").is_file():
-        raise UsageError(f"The run in {folder} did not finish. Give the same `gumbelscan run` command again.")
+        raise UsageError(f"The run in {folder} did not finish. Give the same command again.")
     settings = make_settings(folder / "run.yaml")
-    graded: dict[str, tuple[bool, str, dict[str, float]]] = {}
-    columns: list[str] = []
-    if settings.model:
-        with reading(folder / "measurements.csv"):
-            for row in read_own_csv(folder / "measurements.csv", MEASUREMENT_COLUMNS):
-                columns = [column for column in row if column not in MEASUREMENT_COLUMNS]
-                values = {column: typed(row[column], float) for column in columns if row[column]}
-                graded[row["name"]] = row["grade"] != "ok", row["reason"], values
     with reading(folder / "summary.csv"):
-        rows = read_own_csv(folder / "summary.csv", SUMMARY_COLUMNS)
-        frames = [_frame(row, *graded.get(row["name"], (False, "", {}))) for row in rows]
-        if not frames:
+        summary = {row["name"]: row for row in read_own_csv(folder / "summary.csv", ["name", "status"])}
+        if not summary:
             raise Refusal("has no rows")
-    return Run(settings, frames, columns)
+        frames = {name: _row(cells) for name, cells in summary.items()}
+    columns: list[str] = []
+    uncorrected: dict[str, FrameResult] = {}
+    for path, rows in ((folder / UNCORRECTED / "measurements.csv", uncorrected), (folder / "measurements.csv", frames)):
+        with reading(path):
+            for cells in (
+                read_own_csv(path, ["name", "grade"]) if path.exists() or (rows is frames and settings.model) else ()
+            ):
+                columns = [column for column in cells if column not in MEASUREMENT_COLUMNS]
+                if own := summary.get(cells["name"]):
+                    source = {"source": "model" if own["status"] == "ok" else ""}
+                    rows[cells["name"]] = _row(source | own | cells, columns)
+    return Run(settings, list(frames.values()), columns, uncorrected)
 
 
 def read_points(folder: Path, name: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -80,47 +77,28 @@ def read_points(folder: Path, name: str) -> tuple[NDArray[np.float64], NDArray[n
         if not {"x", "y", "strength"} <= set(header):
             raise Refusal("lacks the column x, y or strength")
         table = np.loadtxt(file, delimiter=",", usecols=[header.index(key) for key in ("x", "y", "strength")], ndmin=2)
-        _require_finite(table)
-        return table[:, :2], table[:, 2]
+        return vertices(table[:, :2]), table[:, 2]
 
 
-def read_contours(folder: Path, name: str) -> tuple[Contour, ...]:
-    path = folder / "contours" / f"{name}.csv"
+def read_contours(folder: Path, name: str, uncorrected: bool = False) -> tuple[Contour, ...]:
+    """With `uncorrected`, those that the model drew, whether or not they stand."""
+    path = folder / UNCORRECTED / "contours" / f"{name}.csv"
+    path = path if uncorrected and path.exists() else folder / "contours" / f"{name}.csv"
+    blocks: list[list[dict[str, str]]] = []
     with reading(path):
-        parts = groupby(
-            read_own_csv(path, ["contour", "x", "y", "closed"]), lambda row: (row["contour"], row["closed"] == "1")
-        )
-        return tuple(
-            Contour(
-                label,
-                _require_finite(np.array(typed([(row["x"], row["y"]) for row in rows], list[tuple[float, float]]))),
-                closed,
-            )
-            for (label, closed), rows in parts
-        )
+        for row in read_own_csv(path, ["contour", "x", "y", "closed"]):
+            if not blocks or row.get("origin") or row["contour"] != blocks[-1][0]["contour"]:
+                blocks.append([])
+            blocks[-1].append(row)
+        return tuple(map(_contour, blocks))
 
 
-def _require_finite(numbers: NDArray[np.float64]) -> NDArray[np.float64]:
-    if not (np.abs(numbers) < 1e6).all():
-        raise Refusal("holds a value that is no coordinate")
-    return numbers
+def _contour(rows: list[dict[str, str]]) -> Contour:
+    xy = vertices(typed([(row["x"], row["y"]) for row in rows], list[tuple[float, float]]))
+    line = stamped(Line(rows[0]["contour"], xy, rows[0]["closed"] == "1", source="model"), rows[0].get("origin", ""))
+    return Contour(line.name, xy, bool(line.closed), line.source, line.doubts)
 
 
-def _frame(row: dict[str, str], flagged: bool, reason: str, values: dict[str, float]) -> FrameResult:
-    spacing = None
-    if row["spacing_x_mm"]:
-        spacing = Spacing(typed(row["spacing_x_mm"], float), typed(row["spacing_y_mm"], float), row["spacing_source"])
-    return FrameResult(
-        image=row["image"],
-        name=row["name"],
-        frame=typed(row["frame"], int),
-        time_s=typed(row["time_s"], float) if row["time_s"] else None,
-        failure=None if row["status"] == "ok" else row["message"],
-        size=(typed(row["height"] or 0, int), typed(row["width"] or 0, int)),
-        points=typed(row["points"] or 0, int),
-        window_outline=row["window_outline"],
-        spacing=spacing,
-        flagged=flagged,
-        reason=reason,
-        values=values,
-    )
+def _row(cells: dict[str, Any], measured: Iterable[str] = ()) -> FrameResult:
+    filled = {column: cell for column, cell in cells.items() if cell}
+    return typed(filled | {"values": {column: filled[column] for column in measured if column in filled}}, FrameResult)

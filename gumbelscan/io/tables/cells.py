@@ -5,14 +5,16 @@ import io
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from gumbelscan.core.errors import Refusal
+from gumbelscan.core.units import UNIT, plain_unit
 from gumbelscan.io.files import MEGABYTE, open_file
+from gumbelscan.io.tables.workbook import Rows, read_workbook
 
 MAX_TABLE_BYTES = 64 * MEGABYTE
 IMAGE_COLUMNS = ("image", "image_name", "imagename", "image_file", "filename", "file_name", "file", "scan", "path")
@@ -22,7 +24,8 @@ _HEADER_WITHIN_LINES = 50
 _BLANKS = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "–", "—", ".", "?"})
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<gap>[.,'\u2019\s])\d{3}((?P=gap)\d{3})*((?!(?P=gap))[.,]\d+)?")
-_UNIT = re.compile(r" ?(mm|cm|px)2?$")
+_UNIT = re.compile(rf"(?<=\d) ?({UNIT}|px)\^?2?$")
+_SQUARED = re.compile(rf"_(?:(?:sq|square)_?({UNIT})|({UNIT})_(?:2|sq|squared))$")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -101,35 +104,57 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool], needs: str, *
     `needs` describes the header for the message when there is none.
     """
     with open_file(path, MAX_TABLE_BYTES) as file:
-        if file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            raise WrongTable('is a workbook; save it as "CSV UTF-8"')
+        start = file.read(4)
         file.seek(0)
+        if start == b"\xd0\xcf\x11\xe0":
+            raise WrongTable('is an old or a locked workbook; save it as .xlsx without a password, or as "CSV UTF-8"')
+        if start == b"PK\x03\x04":
+            return _from_sheets(read_workbook(file), is_header, needs, bare)
         text = file.read().decode("utf-8-sig")
     top = "".join(islice(io.StringIO(text[:MEGABYTE], newline=""), _HEADER_WITHIN_LINES))
     for delimiter in _DELIMITERS:
         for line, cells in _rows(top, delimiter, strict=False):
             if is_header(list(map(column_key, cells))):
-                return _table(text, delimiter, cells, line)
+                return _table(_rows(text, delimiter), delimiter, cells, line)
     if bare:
         # The comma comes last here, because it may be the decimal mark.
         for delimiter in reversed(_DELIMITERS):
-            rows = [cells for _, cells in _rows(top, delimiter, strict=False)]
-            if rows and all(len(cells) == 2 and all(map(_is_number, cells)) for cells in rows):
-                return _table(text, delimiter, [], 0)
+            if _are_pairs(_rows(top, delimiter, strict=False)):
+                return _table(_rows(text, delimiter), delimiter, [], 0)
     raise WrongTable(f"needs a header row with {needs}")
 
 
 def column_key(heading: str) -> str:
-    """Both "Loin area (mm²)" and "LoinArea_mm2" give loin_area_mm2."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading).lower().replace("²", "2").replace("/", " per ")
-    return "_".join(re.findall(r"[^\W_]+", spaced))
+    """`Loin area (mm²)`, `Loin area [sq mm]` and `LoinArea_mm^2` all give loin_area_mm2."""
+    spaced = plain_unit(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)).replace("/", " per ")
+    return _SQUARED.sub(lambda unit: f"_{unit[1] or unit[2]}2", "_".join(re.findall(r"[^\W_]+", spaced)))
 
 
-def _table(text: str, delimiter: str, header: list[str], header_line: int) -> UserTable:
+def _from_sheets(sheets: dict[str, Rows], is_header: Callable[[list[str]], bool], needs: str, bare: bool) -> UserTable:
+    tables = {}
+    for title, sheet in sheets.items():
+        rows = list(_trimmed(sheet))
+        headers = (row for row in rows[:_HEADER_WITHIN_LINES] if is_header(list(map(column_key, row[1]))))
+        line, header = next(headers, (0, []))
+        if header or (bare and _are_pairs(rows)):
+            # Whatever stands to the right of the last heading is a note, and no column.
+            tables[title] = _table(((at, cells[: len(header) or 2]) for at, cells in rows), "", header, line)
+    if len(tables) > 1:
+        raise Refusal(f"has such a table on each of the sheets {', '.join(tables)}; hide all but one, or join them")
+    if not tables:
+        raise WrongTable(f"needs a header row with {needs}")
+    return tables.popitem()[1]
+
+
+def _are_pairs(rows: Iterable[tuple[int, list[str]]]) -> bool:
+    return {len(cells) == 2 and all(map(_is_number, cells)) for _, cells in rows} == {True}
+
+
+def _table(found: Iterable[tuple[int, list[str]]], delimiter: str, header: list[str], header_line: int) -> UserTable:
     rows, lines = [], []
     width = len(header) or 2
-    for line, cells in _rows(text, delimiter, after_line=header_line):
-        if cells == header:  # tables that were pasted together
+    for line, cells in found:
+        if line <= header_line or cells == header or cells[0].startswith("# "):  # tables may be pasted together
             continue
         if len(cells) > width:
             hint = "; with decimal commas, separate the columns by semicolons" if delimiter == "," else ""
@@ -139,17 +164,24 @@ def _table(text: str, delimiter: str, header: list[str], header_line: int) -> Us
     return UserTable(header, list(map(column_key, header)), rows, lines, delimiter)
 
 
-def _rows(text: str, delimiter: str, after_line: int = 0, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
-    """Line numbers and trimmed cells, without empty rows, comments or empty cells at the end."""
+def _rows(text: str, delimiter: str, strict: bool = True) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    for row in reader:
+    unpaired_quote = strict and text.count('"') % 2
+    for line, cells in _trimmed((reader.line_num, row) for row in reader):
+        if unpaired_quote and "\n" in cells[-1]:
+            raise Refusal(f"has a quotation mark that is not closed by line {line}")
+        if len(cells) > 1 or not cells[0].startswith("# "):
+            yield line, cells
+
+
+def _trimmed(rows: Iterable[tuple[int, list[str]]]) -> Iterator[tuple[int, list[str]]]:
+    """Without empty rows, or empty cells at the end."""
+    for line, row in rows:
         cells = [cell.strip().strip("\0") for cell in row]
         while cells and not cells[-1]:
             cells.pop()
-        if strict and cells and "\n" in row[-1] and text.count('"') % 2:
-            raise Refusal(f"has a quotation mark that is not closed by line {reader.line_num}")
-        if cells and reader.line_num > after_line and not (cells[0].startswith("# ") and (strict or len(cells) < 2)):
-            yield reader.line_num, cells
+        if cells:
+            yield line, cells
 
 
 def _plain(cell: str) -> str:

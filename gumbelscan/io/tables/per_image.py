@@ -3,23 +3,25 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from gumbelscan.core.errors import InputError, Refusal
-from gumbelscan.core.geometry import Spacing
+from gumbelscan.core.geometry import MM_PER_PIXEL_RANGE, GivenSpacing
+from gumbelscan.core.units import unit_mm
 from gumbelscan.io.files import reading
 from gumbelscan.io.names import ScanIndex
-from gumbelscan.io.tables.cells import IMAGE_COLUMNS, UserTable, read_table
+from gumbelscan.io.tables.cells import IMAGE_COLUMNS, UserTable, column_key, read_table
 from gumbelscan.io.tables.own import unescape
 
 T = TypeVar("T")
 
 _NAME_COLUMNS = (*IMAGE_COLUMNS, "name", "image_id", "id")
-_SPACING = re.compile(
-    r"(?:([xy])_)?(?:mm_per_(?:pixel|px)|mm_px|(?:pixel_)?spacing|pixel_size|mm)(?:_([xy]))?(?:_mm(?:_per_p\w+)?)?(?:_([xy]))?"
-)
+# The words of a heading such as `Pixel size X (µm)`, `mm_per_pixel` or `px/cm`, besides its unit.
+_SPACING_WORDS = {"x", "y", "width", "height", "pixel", "pixels", "px", "per", "spacing", "size", "scale"}
+_UNIT_COLUMNS = ("unit", "units")
+_AXES = {"x": "x", "y": "y", "width": "x", "height": "y"}
 
 
 class Entry(NamedTuple, Generic[T]):
@@ -37,13 +39,14 @@ class ImageTable(Generic[T]):
     columns: tuple[str, ...]
     rows: tuple[Entry[T], ...]
 
-    def lookup(self, images: Iterable[tuple[str, str]]) -> dict[str, T]:
+    def lookup(self, images: Iterable[tuple[str, str]], root: Path | None = None) -> dict[str, T]:
         """The value for each (image, name) that has one, by name. A row for a whole clip serves all its frames.
 
         It takes all the images at once, because only they can tell whether a row without a folder or a suffix is
-        ambiguous. Such a row, and rows that disagree, raise InputError.
+        ambiguous. Such a row, and rows that disagree, raise InputError. A row that names another folder than `root`,
+        the one that holds the images, is not used.
         """
-        index = ScanIndex(images)
+        index = ScanIndex(images, root)
         best: dict[str, tuple[tuple[bool, bool], Entry[T]]] = {}
         for row in self.rows:
             scans, frame, loose = index.find(row.image)
@@ -64,28 +67,69 @@ class ImageTable(Generic[T]):
         return {name: row.value for name, (_, row) in best.items()}
 
 
-def read_spacings(path: Path) -> ImageTable[Spacing]:
-    """Millimetres per pixel, in one column or in one for each axis. An image with blank cells has no scale."""
+def read_spacings(path: Path) -> ImageTable[GivenSpacing]:
+    """The size of a pixel, in one column or in one for each axis. An image with blank cells has no scale."""
     with reading(path):
         table = read_table(
             path,
-            lambda keys: _names_images(keys) and any(map(_SPACING.fullmatch, keys)),
+            lambda keys: _names_images(keys) and any(map(_gives_spacing, keys)),
             "the columns image and mm_per_pixel (or mm_per_pixel_x and mm_per_pixel_y)",
         )
         axes: dict[str, int] = {}
-        for column, found in enumerate(map(_SPACING.fullmatch, table.keys)):
-            if found and axes.setdefault(found[1] or found[2] or found[3] or "", column) != column:
+        for column, key in enumerate(table.keys):
+            axis = next(filter(None, map(_AXES.get, key.split("_"))), "")
+            if _gives_spacing(key) and axes.setdefault(axis, column) != column:
                 raise Refusal(f"has {table.header[column]} beside another column that gives the same spacing")
         across, down = axes.get("x", axes.get("")), axes.get("y", axes.get(""))
         if across is None or down is None:
             raise Refusal("gives the spacing of one axis only; it needs mm_per_pixel_x and mm_per_pixel_y")
-        spacings: list[Spacing | None] = []
-        for line, x, y in zip(table.lines, table.numbers(across, "mm"), table.numbers(down, "mm"), strict=True):
+        spacings: list[GivenSpacing | None] = []
+        low, high = MM_PER_PIXEL_RANGE
+        for line, x, y in zip(table.lines, _mm_per_pixel(table, across), _mm_per_pixel(table, down), strict=True):
             blank = math.isnan(x) and math.isnan(y)
-            if not blank and not (x > 0 and y > 0):
-                raise Refusal(f"line {line}: the spacing must be above 0 on both axes")
-            spacings.append(None if blank else Spacing(x, y, "table"))
+            if not blank and not (low <= x <= high and low <= y <= high):
+                raise Refusal(
+                    f"line {line}: the spacing must be from {low:g} to {high:g} mm per pixel on both axes; "
+                    "name any other unit in the heading, as in um_per_pixel"
+                )
+            spacings.append(None if blank else GivenSpacing(None if across == down else x, y, "table"))
         return _image_table(path, table, sorted({across, down}), spacings)
+
+
+def _gives_spacing(key: str) -> bool:
+    words = set(key.split("_"))
+    sizes = {"spacing"} & words or (
+        {"pixel", "pixels", "px"} & words and (_unit_in(key) or {"size", "width", "height"} & words)
+    )
+    return bool(sizes or words - {"x", "y"} == {"mm"}) and (not _unit_in(key) or bool(unit_mm(_unit_in(key))))
+
+
+def _unit_in(key: str) -> str:
+    """`in` is the inch only where no other unit is named."""
+    others = [word for word in key.split("_") if word and word not in _SPACING_WORDS]
+    return "_".join(others[1:] if others[1:] and others[0] == "in" else others)
+
+
+def _mm_per_pixel(table: UserTable, column: int) -> list[float]:
+    """The unit is the heading's, or that of a unit column, or else millimetres. Pixels per unit are turned round."""
+    key, values = table.keys[column], []
+    for line, cell, number in zip(
+        table.lines, _units(table), table.numbers(column, _unit_in(key) or "mm"), strict=True
+    ):
+        if not math.isnan(number):
+            spelt = [unit for unit in map(_unit_in, (key, column_key(cell))) if unit]
+            sizes = set(map(unit_mm, spelt)) or {1.0}
+            if len(sizes) > 1 or not (size := sizes.pop()):
+                raise Refusal(f"line {line}: the unit of {table.header[column]} is unclear ({' or '.join(spelt)})")
+            inverse = number and re.search("(px|pixels?)_per", f"{key} {column_key(cell)}")
+            number = float(f"{size / number if inverse else size * number:.12g}")
+        values.append(number)
+    return values
+
+
+def _units(table: UserTable) -> list[str]:
+    column = table.column(_UNIT_COLUMNS)
+    return [""] * len(table.rows) if column is None else table.texts(column)
 
 
 def read_references(path: Path) -> ImageTable[dict[str, float]]:
@@ -101,10 +145,16 @@ def read_references(path: Path) -> ImageTable[dict[str, float]]:
         if len(numbers) < len(columns):
             raise Refusal("has two columns of numbers with the same heading")
         values = [
-            {key: cells[row] for key, cells in numbers.items() if not math.isnan(cells[row])} or None
-            for row in range(len(table.rows))
+            {_with_unit(key, unit): cells[row] for key, cells in numbers.items() if not math.isnan(cells[row])} or None
+            for row, unit in enumerate(_units(table))
         ]
-        return _image_table(path, table, columns, values)
+        headings = tuple(dict.fromkeys(key for row in values for key in row or ()))
+        return replace(_image_table(path, table, columns, values), columns=headings)
+
+
+def _with_unit(key: str, unit: str) -> str:
+    """A unit column serves the headings that name none."""
+    return key if unit_mm(key.rpartition("_")[2].removesuffix("2")) else column_key(f"{key} {unit}")
 
 
 def _names_images(keys: list[str]) -> bool:

@@ -1,6 +1,9 @@
 """COCO JSON. It counts from pixel corners."""
 
 from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+from uuid import uuid4
 
 import numpy as np
 from msgspec import Struct
@@ -8,7 +11,7 @@ from msgspec import Struct
 from gumbelscan.core.errors import Refusal
 from gumbelscan.io.files import typed
 from gumbelscan.io.tracings.marks import Count, Line, Mark, Patch, Sheet, stated_size
-from gumbelscan.io.tracings.shapes import from_corners, outer_rings, rectangle
+from gumbelscan.io.tracings.shapes import from_corners, rectangle, ring_lines, rotated
 
 
 class _Runs(Struct):
@@ -22,6 +25,7 @@ class _Annotation(Struct):
     segmentation: _Runs | list[list[float] | float] | None = None
     bbox: list[float] | None = None
     keypoints: list[float] | None = None
+    attributes: dict[str, Any] | list[Any] | None = None
 
 
 class _CocoImage(Struct):
@@ -59,18 +63,24 @@ def read_coco(data: object) -> list[Sheet]:
     ]
 
 
-def _marks(annotation: _Annotation, name: str) -> list[Mark]:
+def _marks(annotation: _Annotation, name: str) -> Sequence[Mark]:
     outline = annotation.segmentation
     if isinstance(outline, _Runs):
         runs = _unpacked(outline.counts) if isinstance(outline.counts, str) else outline.counts
         return [Patch(name, np.array(runs, np.int64), outline.size, by_columns=True)]
     if outline:
         rings = typed(outline if isinstance(outline[0], list) else [outline], list[list[float]])
-        return [Line(name, ring, True) for ring in outer_rings([from_corners(ring) for ring in rings])]
+        return ring_lines(name, [from_corners(ring) for ring in rings], uuid4())
     if not annotation.bbox or annotation.keypoints:
         return []
     left, top, width, height = typed(annotation.bbox, tuple[float, float, float, float])
-    return [Line(name, rectangle(from_corners([left, top, left + width, top + height])), True)]
+    # CVAT writes a turned box as the upright one, with its angle among the attributes.
+    degrees = annotation.attributes.get("rotation", 0) if isinstance(annotation.attributes, dict) else 0
+    return [
+        Line(
+            name, rotated(rectangle(from_corners([left, top, left + width, top + height])), typed(degrees, float)), True
+        )
+    ]
 
 
 def _unpacked(packed: str) -> list[int]:

@@ -4,42 +4,75 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
 import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
-from numpy.typing import NDArray
 
 from gumbelscan.core.errors import Refusal
 from gumbelscan.io.files import decoding, open_file, typed
 from gumbelscan.io.tracings.marks import MAX_TRACING_BYTES, Count, Line, Mark, NoTracing, Patch, Sheet, stated_size
-from gumbelscan.io.tracings.shapes import ellipse, from_corners, rectangle, vertices
+from gumbelscan.io.tracings.shapes import ellipse, from_corners, rectangle, rotated
 
 _CLOSED = {"polygon": True, "polyline": False, "points": None}
-_VIDEO_FRAME = re.compile(r"frame_(\d{6})(\.\w+)?")
+_VIDEO_FRAME = re.compile(r"frame_(\d{6})(?:\.\w+)?")
 _MAX_DEPTH = 32
+
+
+class _Task(NamedTuple):
+    """In a project, the frames of a task's tracks are numbered on from those of the task before it."""
+
+    video: str
+    size: tuple[int, int] | None
+    first_frame: int
 
 
 def read_cvat(path: Path) -> list[Sheet]:
     root = _parsed(path)
-    video = (root.findtext("meta//source") or "").strip()
+    tasks = _tasks(root)
+
+    def task_of(element: Element) -> _Task:
+        if len(tasks) > 1 and element.get("task_id") not in tasks:
+            raise Refusal("holds several tasks, and a shape that belongs to none of them")
+        return tasks[element.get("task_id", "")] if len(tasks) > 1 else next(iter(tasks.values()))
+
     sheets = []
     for image in root.iterfind("image"):
-        name = image.get("name", "")
-        marks = _marks((shape.get("label", ""), shape) for shape in image)
+        name, marks = image.get("name", ""), _marks((shape.get("label", ""), shape, shape) for shape in image)
         size = stated_size(image.get("height"), image.get("width"))
-        frame = _VIDEO_FRAME.fullmatch(name)
-        if frame and (video or not frame[2]):
+        if (frame := _VIDEO_FRAME.fullmatch(name)) and (video := task_of(image).video):
             sheets.append(Sheet(marks, video, int(frame[1]) + 1, size))
         else:
             sheets.append(Sheet(marks, name, size=size))
 
-    shapes: dict[int, list[tuple[str, Element]]] = defaultdict(list)
+    shapes: dict[tuple[_Task, int], list[tuple[str, Element, Element]]] = defaultdict(list)
     for track in root.iterfind("track"):
+        task = task_of(track)
         for shape in track.iterfind("*[@frame]"):
-            shapes[typed(shape.get("frame"), int) + 1].append((track.get("label", ""), shape))
-    size = stated_size(root.findtext("meta//original_size/height"), root.findtext("meta//original_size/width"))
-    return sheets + [Sheet(_marks(labelled), video, frame, size) for frame, labelled in shapes.items()]
+            shapes[task, typed(shape.get("frame"), int) - task.first_frame + 1].append(
+                (track.get("label", ""), shape, track)
+            )
+    return sheets + [
+        Sheet(_marks(labelled), task.video, frame, task.size) for (task, frame), labelled in shapes.items()
+    ]
+
+
+def _tasks(root: Element) -> dict[str, _Task]:
+    tasks, first_frame, subset = {}, 0, None
+    for task in root.findall("meta/project/tasks/task") or [next(root.iterfind("meta"), root)]:
+        if subset != task.findtext("subset"):
+            first_frame, subset = 0, task.findtext("subset")
+        size = stated_size(task.findtext(".//original_size/height"), task.findtext(".//original_size/width"))
+        tasks[task.findtext("id", "")] = _Task(task.findtext(".//source", "").strip(), size, first_frame)
+        numbers = [
+            task.findtext("start_frame"),
+            task.findtext("frame_filter", "").partition("=")[2],
+            task.findtext("size"),
+        ]
+        start, step, count = typed([number or 0 for number in numbers], list[int])
+        first_frame += start + max(step, 1) * count
+    return tasks
 
 
 def _parsed(path: Path) -> Element:
@@ -57,32 +90,30 @@ def _parsed(path: Path) -> Element:
     return element
 
 
-def _marks(labelled: Iterable[tuple[str, Element]]) -> tuple[Mark, ...]:
-    """Tags, skeletons and cuboids are no boundaries. A shape that is `outside` has left the picture."""
+def _marks(labelled: Iterable[tuple[str, Element, Element]]) -> tuple[Mark, ...]:
+    """From each shape with its label, and the element that gives its group. One that is `outside` has left the picture.
+
+    Tags, skeletons and cuboids are no boundaries.
+    """
     marks: list[Mark] = []
-    for name, shape in labelled:
+    for name, shape, owner in labelled:
+        group, degrees = typed(owner.get("group_id", 0), int) or None, typed(shape.get("rotation", 0), float)
         if shape.get("outside") == "1":
             continue
         if shape.tag in _CLOSED:
             points = [point.split(",") for point in shape.get("points", "").replace(" ", "").split(";") if point]
-            marks.append(Line(name, from_corners(typed(points, list[tuple[float, float]])), _CLOSED[shape.tag]))
+            marks.append(Line(name, from_corners(typed(points, list[tuple[float, float]])), _CLOSED[shape.tag], group))
         elif shape.tag == "box":
             corners = from_corners(_numbers(shape, "xtl", "ytl", "xbr", "ybr"))
-            marks.append(Line(name, _rotated(rectangle(corners), shape), True))
+            marks.append(Line(name, rotated(rectangle(corners), degrees), True, group))
         elif shape.tag == "ellipse":
             outline = ellipse(from_corners(_numbers(shape, "cx", "cy"))[0], _numbers(shape, "rx", "ry"))
-            marks.append(Line(name, _rotated(outline, shape), True))
+            marks.append(Line(name, rotated(outline, degrees), True, group))
         elif shape.tag == "mask":
             left, top, rows, columns = typed(_numbers(shape, "left", "top", "height", "width"), list[Count])
             runs = np.array(typed(shape.get("rle", "").replace(" ", "").split(","), list[Count]))
-            marks.append(Patch(name, runs, (rows, columns), left=left, top=top))
+            marks.append(Patch(name, runs, (rows, columns), left=left, top=top, group=group))
     return tuple(marks)
-
-
-def _rotated(xy: NDArray[np.float64], shape: Element) -> NDArray[np.float64]:
-    """Clockwise on the screen, about the shape's centre."""
-    angle, centre = np.radians(typed(shape.get("rotation", 0), float)), xy.mean(axis=0)
-    return vertices(centre + (xy - centre) @ [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
 
 
 def _numbers(shape: Element, *keys: str) -> list[float]:

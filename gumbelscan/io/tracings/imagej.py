@@ -1,39 +1,57 @@
 """ImageJ ROI files. Areas count from pixel corners there, and lines and points from pixel centres."""
 
+import io
 import re
 import struct
 import zipfile
 from collections.abc import Iterable
+from math import comb
 from pathlib import Path, PurePosixPath
+from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
-from gumbelscan.core.errors import Refusal
-from gumbelscan.core.geometry import Contour
+from gumbelscan.core.errors import Damage, Refusal
+from gumbelscan.core.geometry import Contour, Source
 from gumbelscan.io.files import BAD_ZIP, MEGABYTE, decoding, open_file, zip_bytes
 from gumbelscan.io.tracings.marks import MAX_TRACING_BYTES, Line, NoTracing, Sheet
-from gumbelscan.io.tracings.shapes import ellipse, from_corners, outer_rings, rectangle, vertices
+from gumbelscan.io.tracings.shapes import ellipse, from_corners, rectangle, ring_lines, vertices
+from gumbelscan.io.tracings.stamps import DECIMALS, stamp_of, stamped, with_source
 
 _AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
 _LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)
 _CAPTIONS = (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.ARROW, ROI_SUBTYPE.IMAGE)
+_STAMP = "gumbelscan: "
+_MOVE, _CLOSE = 0, 4
 _BAD_ROI = (ValueError, TypeError, IndexError, RuntimeError, struct.error)
 _AUTOMATIC_NAME = re.compile(r"(?:(\d{4,})-)?\d{4,}-\d{4,}(?:-\d{1,3})?")
 
 
-def roi_zip_bytes(contours: Iterable[Contour]) -> bytes:
+def roi_zip_bytes(contours: Iterable[Contour], scan: str = "") -> bytes:
     """A set for ImageJ's ROI Manager. The same contours always give the same bytes."""
     members: dict[str, bytes] = {}
     for contour in contours:
-        roi = ImagejRoi.frompoints(contour.xy + (0.5 if contour.closed else 0.0), name=contour.name)
+        roi = ImagejRoi.frompoints(contour.xy.round(DECIMALS) + (0.5 if contour.closed else 0.0), name=contour.name)
         roi.roitype = ROI_TYPE.POLYGON if contour.closed else ROI_TYPE.POLYLINE
         roi.options = ROI_OPTIONS.SUB_PIXEL_RESOLUTION
+        roi.props = f"{_STAMP}{stamp_of(contour, scan)}\n"
         member = re.sub(r'^[.\s]|[<>:"/\\|?*\x00-\x1f]', "_", contour.name) or "_"
         while f"{member}.roi".casefold() in map(str.casefold, members):
             member += "_"
         members[f"{member}.roi"] = roi.tobytes()
+    return zip_bytes(members)
+
+
+def with_sources(archive: bytes, old: Source, new: Source) -> bytes:
+    """A set that has been read before, with `new` in the stamps that say `old`, and all else as it was."""
+    with zipfile.ZipFile(io.BytesIO(archive)) as unpacked:
+        members = {name: unpacked.read(name) for name in unpacked.namelist()}
+    for name, data in members.items():
+        if data.startswith(b"Iout") and (roi := _decoded(data)).props != (props := with_source(roi.props, old, new)):
+            roi.props = props
+            members[name] = roi.tobytes()
     return zip_bytes(members)
 
 
@@ -42,7 +60,7 @@ def read_roi(path: Path) -> list[Sheet]:
     with open_file(path, MAX_TRACING_BYTES) as file:
         roi = _decoded(file.read())
     name = _unless_automatic(roi.name.removesuffix(".roi"))
-    return [Sheet(_lines(roi, "" if name == path.stem else name), frame=_frame(roi, roi.name))]
+    return [_sheet(roi, "" if name == path.stem else name, roi.name)]
 
 
 def read_roi_set(path: Path) -> list[Sheet]:
@@ -64,7 +82,7 @@ def read_roi_set(path: Path) -> list[Sheet]:
             with archive.open(member) as packed:
                 roi = _decoded(packed.read(member.file_size))
             name = roi.name or PurePosixPath(member.filename).stem
-            sheets.append(Sheet(_lines(roi, _unless_automatic(name)), frame=_frame(roi, name)))
+            sheets.append(_sheet(roi, _unless_automatic(name), name))
     return sheets
 
 
@@ -73,6 +91,13 @@ def _decoded(data: bytes) -> ImagejRoi:
     if not data.startswith(b"Iout"):
         raise Refusal("is not an ImageJ ROI")
     return ImagejRoi.frombytes(data)
+
+
+def _sheet(roi: ImagejRoi, name: str, own_name: str) -> Sheet:
+    stamp = roi.props.partition(_STAMP)[2].partition("\n")[0].strip()
+    return Sheet(
+        tuple(stamped(line, stamp) for line in _lines(roi, name)), frame=_frame(roi, own_name), made_by="imagej"
+    )
 
 
 def _unless_automatic(name: str) -> str:
@@ -91,8 +116,7 @@ def _lines(roi: ImagejRoi, name: str) -> tuple[Line, ...]:
     if roi.subtype in _CAPTIONS:
         return ()
     if roi.composite:
-        rings = [from_corners(ring) for ring in roi.coordinates(multi=True)]
-        return tuple(Line(name, ring, True) for ring in outer_rings(rings))
+        return tuple(ring_lines(name, _rings(np.asarray(roi.multi_coordinates, np.float32).ravel()), uuid4()))
     if roi.roitype in (ROI_TYPE.RECT, ROI_TYPE.OVAL):
         return (Line(name, _boxed(roi), True),)
     if roi.roitype == ROI_TYPE.POINT:
@@ -102,6 +126,28 @@ def _lines(roi: ImagejRoi, name: str) -> tuple[Line, ...]:
     closed = roi.roitype in _AREAS
     xy = from_corners(roi.coordinates()) if closed else vertices(roi.coordinates())
     return (Line(name, _spline(xy, closed) if roi.options & ROI_OPTIONS.SPLINE_FIT else xy, closed),)
+
+
+def _rings(path: NDArray[np.float32]) -> list[NDArray[np.float64]]:
+    """A composite is a Java path: each step is its kind, then the 1 to 3 points of a line or a Bézier curve."""
+    rings: list[list[NDArray[np.float64]]] = []
+    at = 0
+    while at < len(path):
+        kind = path[at]
+        if kind not in range(_CLOSE + 1) or (kind != _MOVE and not rings):
+            raise Damage("a composite has a step of an unknown kind")
+        count = 0 if kind == _CLOSE else max(int(kind), 1)
+        points = from_corners(path[at + 1 : at + 1 + 2 * count])
+        at += 1 + 2 * count
+        if len(points) < count:
+            raise Damage("a composite ends within a step")
+        if kind == _MOVE:
+            rings.append([])
+        if count > 1:
+            t, k = np.linspace(0, 1, 17)[1:, None], np.arange(count + 1)
+            points = [comb(count, i) for i in k] * t**k * (1 - t) ** (count - k) @ np.vstack([rings[-1][-1], points])
+        rings[-1] += list(points)
+    return [vertices(ring) for ring in rings]
 
 
 def _boxed(roi: ImagejRoi) -> NDArray[np.float64]:

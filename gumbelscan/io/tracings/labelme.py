@@ -1,6 +1,7 @@
 """LabelMe JSON. It counts from pixel corners."""
 
 import io
+from dataclasses import replace
 
 import numpy as np
 from msgspec import Struct
@@ -12,7 +13,14 @@ from gumbelscan.io.images.stills import pillow_decoding
 from gumbelscan.io.tracings.marks import Line, Mark, Patch, Sheet, stated_size
 from gumbelscan.io.tracings.shapes import ellipse, from_corners, rectangle
 
-_CLOSED = {"polygon": True, "oriented_rectangle": True, "line": False, "linestrip": False, "points": None}
+_CLOSED = {
+    "polygon": True,
+    "oriented_rectangle": True,
+    "rotation": True,
+    "line": False,
+    "linestrip": False,
+    "points": None,
+}
 
 
 class _LabelMeShape(Struct):
@@ -20,6 +28,7 @@ class _LabelMeShape(Struct):
     label: str | int | None = None
     shape_type: str | None = None
     mask: bytes | None = None
+    group_id: int | str | None = None
 
 
 class _LabelMeFile(Struct, rename="camel"):
@@ -31,7 +40,7 @@ class _LabelMeFile(Struct, rename="camel"):
 
 def read_labelme(data: object) -> list[Sheet]:
     file = typed(data, _LabelMeFile)
-    marks = tuple(_mark(shape) for shape in file.shapes if shape.shape_type != "point")
+    marks = tuple(replace(_mark(shape), group=shape.group_id) for shape in file.shapes if shape.shape_type != "point")
     return [Sheet(marks, file.image_path or "", size=stated_size(file.image_height, file.image_width))]
 
 

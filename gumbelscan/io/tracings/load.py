@@ -1,14 +1,16 @@
-"""One image's tracing: where its parts are, and how they become named contours."""
+"""One image's tracing: where its parts are, what they hold, and whether that fits the image."""
 
-from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import chain, compress
 from pathlib import Path
+from uuid import uuid4
 
 import numpy as np
 
-from gumbelscan.core.errors import Refusal
-from gumbelscan.core.geometry import Contour, Shape, resample
+from gumbelscan.core.errors import InputError, Refusal
+from gumbelscan.core.frame import Frame, pane_at
+from gumbelscan.core.geometry import Box, Contour, Shape, Spacing
 from gumbelscan.core.masks.curves import mask_curves
 from gumbelscan.io.files import open_file, parse_json, reading
 from gumbelscan.io.images.labels import read_labels
@@ -18,8 +20,12 @@ from gumbelscan.io.tracings.coco import read_coco
 from gumbelscan.io.tracings.cvat import read_cvat
 from gumbelscan.io.tracings.imagej import read_roi, read_roi_set
 from gumbelscan.io.tracings.labelme import read_labelme
-from gumbelscan.io.tracings.marks import MAX_STRUCTURES, MAX_TRACING_BYTES, Line, NoTracing, Patch, Sheet
+from gumbelscan.io.tracings.marks import MAX_STRUCTURES, MAX_TRACING_BYTES, Line, Mark, NoTracing, Patch, Sheet
+from gumbelscan.io.tracings.plausible import line_doubts, mask_doubts, outline_doubts, placement_doubts, unit_doubts
 from gumbelscan.io.tracings.vertex_tables import read_vertex_table
+
+OTHER_SCAN = "was drawn on another picture than this one"
+_BY_HAND = ("traced", "corrected")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,21 +45,54 @@ class Tracing:
     image: str
     parts: tuple[Part, ...]
 
-    def load(self, size: tuple[int, int], shape: Shape) -> tuple[Contour, ...]:
-        """At least one contour, for an image of (rows, columns): layers from the top, then regions from the top.
-
-        `shape` applies where the file does not say whether a shape is open or closed.
-        """
-        contours: list[Contour] = []
+    def read(self, shape: Shape) -> "Drawing":
+        """`shape` applies where the file does not say whether a shape is open or closed."""
+        lines: list[Line] = []
+        sheets: list[tuple[Path, Sheet]] = []
         for part in self.parts:
             with reading(part.path):
-                for line in _lines(part, self.image, (size[0], size[1]), shape):
-                    contours += _contour(line, line.name or part.name, size, shape)
-        with reading(self.parts[0].path):
-            if not contours:
-                raise Refusal("is blank: it holds no region or line")
-            _check_count(len(contours))
-        return _named(sorted(contours, key=_place))
+                for sheet in _sheets(part, self.image, shape):
+                    own = [line for mark in sheet.marks for line in _lines(mark, shape, not is_mask(part.path))]
+                    lines += (replace(line, name=structure_name(line.name, self.image) or part.name) for line in own)
+                    sheets.append((part.path, replace(sheet, marks=tuple(own))))
+                _check_count(len(lines))
+        return Drawing(self.parts[0].path, tuple(lines), tuple(sheets))
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """What the files of one image's tracing hold. `naming` decides the names, over the whole set."""
+
+    path: Path
+    lines: tuple[Line, ...]
+    sheets: tuple[tuple[Path, Sheet], ...]
+
+    def by_pane(self, boxes: Sequence[Box]) -> dict[int, "Drawing"]:
+        """What lies in each pane of a split screen, by its number."""
+        numbers = [pane_at(boxes, line.xy) for line in self.lines]
+        return {
+            number: replace(self, lines=tuple(compress(self.lines, (each == number for each in numbers))))
+            for number in sorted(set(numbers))
+        }
+
+    def on(
+        self, size: tuple[int, int], frame: Frame | None = None, spacing: Spacing | None = None, blank_too: bool = False
+    ) -> tuple[Contour, ...]:
+        """The contours on an image of (rows, columns), with their doubts. Its `frame` or scale allow more checks."""
+        shared: list[str] = []
+        for path, sheet in self.sheets:
+            with reading(path):
+                shared += _check_sheet(sheet, size, frame.spacing if frame else spacing, bool(frame and frame.turned))
+        if not self.lines and not blank_too:
+            raise InputError(f"{self.path}: is blank: it holds no region or line")
+        contours = []
+        for line in self.lines:
+            own = [*shared, *placement_doubts(line.xy, bool(line.closed), size)] if line.source in _BY_HAND else []
+            if frame and line.scan not in ("", frame.checksum):
+                own.append(OTHER_SCAN)
+            doubts = tuple(dict.fromkeys([*line.doubts, *own]))
+            contours.append(Contour(line.name, line.xy, bool(line.closed), line.source, doubts, line.label))
+        return tuple(contours)
 
 
 def is_mask(path: Path) -> bool:
@@ -81,27 +120,22 @@ _READERS = {".roi": read_roi, ".zip": read_roi_set, ".json": _read_json, ".xml":
 _READERS |= dict.fromkeys(TABLE_SUFFIXES, read_vertex_table)
 
 
-def _lines(part: Part, image: str, size: tuple[int, int], shape: Shape) -> list[Line]:
+def _sheets(part: Part, image: str, shape: Shape) -> Sequence[Sheet]:
     if is_mask(part.path):
-        values, names = read_labels(part.path, part.page)
-        _check_size(values.shape, size)
-        return [line for value, name in names.items() for line in _mask_lines(name, values == value, shape)]
-
-    lines = []
+        values, names, plain = read_labels(part.path, part.page)
+        size = values.shape[0], values.shape[1]
+        try:
+            lines = [(name, line) for value, name in names.items() for line in _mask_lines(values == value, shape)]
+        except Refusal as fault:
+            return [Sheet((), size=size, fault=str(fault))]
+        return [Sheet(tuple(replace(line, name="" if plain else name, alias=name) for name, line in lines), size=size)]
     sheets = _own_sheets(read_sheets(part.path), image) if part.sheets is None else part.sheets
     if len({sheet.frame for sheet in sheets if sheet.frame}) > 1:
         raise Refusal("traces several frames of a stack, but is paired with a single one")
     _check_count(sum(len(sheet.marks) for sheet in sheets))
-    for sheet in sheets:
-        _check_size(sheet.size or size, size)
-        for mark in sheet.marks:
-            name = structure_name(mark.name, image)
-            if isinstance(mark, Patch):
-                _check_size(mark.size if mark.by_columns else size, size)
-                lines += _mask_lines(name, mark.mask(size), shape)
-            else:
-                lines.append(replace(mark, name=name))
-    return lines
+    # COCO's run lengths cover the whole image.
+    sizes = [[mark.size for mark in sheet.marks if isinstance(mark, Patch) and mark.by_columns] for sheet in sheets]
+    return [*sheets, *(Sheet((), size=size) for size in set(chain.from_iterable(sizes)))]
 
 
 def _own_sheets(sheets: list[Sheet], image: str) -> list[Sheet]:
@@ -112,8 +146,30 @@ def _own_sheets(sheets: list[Sheet], image: str) -> list[Sheet]:
     return [sheet for sheet in sheets if index.find(sheet.image).scans]
 
 
-def _mask_lines(name: str, mask: np.ndarray, shape: Shape) -> list[Line]:
-    return [Line(name, curve, shape == "region") for curve in mask_curves(mask, shape)]
+def _mask_lines(mask: np.ndarray, shape: Shape) -> list[Line]:
+    closed, curves = shape == "region", mask_curves(mask, shape)
+    _check_count(len(curves))
+    return [Line("", curve, closed, doubts=mask_doubts(mask, curve) if closed else ()) for curve in curves]
+
+
+def _lines(mark: Mark, shape: Shape, by_vertex: bool) -> list[Line]:
+    """Without repeated vertices, and either open or closed. A lone point is a landmark and gives no line."""
+    if isinstance(mark, Patch):
+        # The border of a patch is not the image's, which would close an outline.
+        margin, group = int(not mark.by_columns), uuid4() if mark.group is None else mark.group
+        corner = np.array([mark.left, mark.top]) - margin
+        lines = _mask_lines(np.pad(mark.mask(), margin), shape)
+        return [replace(line, name=mark.name, xy=line.xy + corner, group=group) for line in lines]
+    xy = mark.xy[np.diff(mark.xy, axis=0, prepend=np.nan).any(axis=1)]
+    closed = shape == "region" if mark.closed is None else mark.closed
+    if closed and len(xy) > 1 and (xy[0] == xy[-1]).all():
+        xy = xy[:-1]
+    if len(xy) < 2:
+        return []
+    closed, doubts = closed and len(xy) > 2, mark.doubts
+    if by_vertex and mark.source in _BY_HAND:
+        doubts += outline_doubts(xy, mark.closed is None) if closed else line_doubts(xy)
+    return [replace(mark, xy=xy, closed=closed, doubts=doubts)]
 
 
 def _check_count(structures: int) -> None:
@@ -121,47 +177,35 @@ def _check_count(structures: int) -> None:
         raise Refusal(f"has {structures} structures on one image, over the limit of {MAX_STRUCTURES}")
 
 
-def _check_size(traced: tuple[int, ...], size: tuple[int, int]) -> None:
-    if traced != size:
+def _check_sheet(sheet: Sheet, size: tuple[int, int], spacing: Spacing | None, turned: bool) -> tuple[str, ...]:
+    """Refuse what was not drawn on this image, and give the doubts that hold for every line of the sheet."""
+    if sheet.size not in (None, size):
+        rows, columns = sheet.size or size
+        raise Refusal(f"was made for an image of {columns} × {rows} pixels, but this one is {size[1]} × {size[0]}")
+    if sheet.fault:
+        raise Refusal(sheet.fault)
+    lines = [mark for mark in sheet.marks if isinstance(mark, Line)]
+    for xy in (line.xy for line in lines):
+        # A shape may overhang the border. One that lies well beyond it was drawn on a larger image.
+        overhang = (np.maximum(-xy, xy + 1 - size[::-1]) / size[::-1]).max(axis=1)
+        if overhang.max() > 0.25 or np.mean(overhang > 0.05) > 0.5:
+            x, y = xy[overhang.argmax()]
+            raise Refusal(
+                f"reaches ({x:.0f}, {y:.0f}), so it was not made for this image of {size[1]} × {size[0]} pixels"
+            )
+    if sheet.made_by == "imagej" and turned and any(line.source == "traced" for line in lines):
+        return ("was drawn in ImageJ, which may not have turned this picture as its tag asks",)
+    if sheet.made_by != "table" or not lines:
+        return ()
+    xy = np.vstack([line.xy for line in lines])
+    if (
+        spacing
+        and spacing.source == "imagej"
+        and max(spacing[:2]) < 1
+        and (xy <= np.multiply(size[::-1], spacing[:2])).all()
+    ):
         raise Refusal(
-            f"was made for an image of {traced[1]} × {traced[0]} pixels, but this one is {size[1]} × {size[0]}"
+            "may be in millimetres, as ImageJ saves coordinates on a calibrated image; "
+            "save the ROI itself or, if these are pixels, name the columns x_px and y_px"
         )
-
-
-def _contour(line: Line, name: str, size: tuple[int, int], shape: Shape) -> list[Contour]:
-    """Without repeated vertices. A lone point is a landmark and gives no contour."""
-    xy = line.xy[np.diff(line.xy, axis=0, prepend=np.nan).any(axis=1)]
-    if len(xy) < 2:
-        return []
-    closed = shape == "region" if line.closed is None else line.closed
-    if closed and (xy[0] == xy[-1]).all():
-        xy = xy[:-1]
-    # A shape may overhang the border. One that lies well beyond it was drawn on a larger image.
-    overhang = (np.maximum(-xy, xy + 1 - size[::-1]) / size[::-1]).max(axis=1)
-    if overhang.max() > 0.25 or np.mean(overhang > 0.05) > 0.5:
-        x, y = xy[overhang.argmax()]
-        raise Refusal(f"reaches ({x:.0f}, {y:.0f}), so it was not made for this image of {size[1]} × {size[0]} pixels")
-    return [Contour(name, xy, closed and len(xy) > 2)]
-
-
-def _place(contour: Contour) -> tuple[bool, float]:
-    """Layers that run down the image count from the left."""
-    width, height = np.ptp(contour.xy, axis=0)
-    along = resample(contour, max(width, height) / 100).mean(axis=0)
-    return contour.closed, float(along[0] if not contour.closed and height > 1.5 * width else along[1])
-
-
-def _named(contours: list[Contour]) -> tuple[Contour, ...]:
-    """Every name once: those that repeat are numbered, and so are unnamed layers."""
-    bases = [contour.name or ("region" if contour.closed else "layer") for contour in contours]
-    uses = Counter(bases)
-    taken = {contour.name for contour in contours if uses[contour.name] == 1}
-    named = []
-    for contour, base in zip(contours, bases, strict=True):
-        name = base
-        if uses[base] > 1 or not (contour.name or contour.closed):
-            numbered = (f"{base}_{number}" if base[-1].isdigit() else f"{base}{number}" for number in count(1))
-            name = next(name for name in numbered if name not in taken)
-            taken.add(name)
-        named.append(replace(contour, name=name))
-    return tuple(named)
+    return unit_doubts(xy, size)

@@ -1,14 +1,16 @@
 """What a tracing file holds, in one form for every format. Coordinates count from pixel centres."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
 from gumbelscan.core.errors import Refusal
-from gumbelscan.io.files import MEGABYTE, typed
+from gumbelscan.core.geometry import Source
+from gumbelscan.io.files import MEGABYTE, check_size, typed
 
 MAX_TRACING_BYTES = 100 * MEGABYTE
 MAX_STRUCTURES = 100
@@ -27,6 +29,15 @@ class Line:
     name: str
     xy: NDArray[np.float64]
     closed: bool | None
+    group: Hashable = None
+    """Regions of one name and group are the parts of one structure."""
+    doubts: tuple[str, ...] = ()
+    source: Source = "traced"
+    scan: str = ""
+    """The checksum of the frame that it was drawn on, if gumbelscan wrote it."""
+    alias: str = ""
+    """Its label's name, for a plain mask in a set that tells structures apart by their labels."""
+    label: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,19 +50,15 @@ class Patch:
     by_columns: bool = False
     left: int = 0
     top: int = 0
+    group: Hashable = None
 
-    def mask(self, image_size: tuple[int, int]) -> NDArray[np.bool_]:
+    def mask(self) -> NDArray[np.bool_]:
         rows, columns = self.size
-        if not (0 <= self.top <= image_size[0] - rows + 1 and 0 <= self.left <= image_size[1] - columns + 1):
-            raise Refusal(f"has a mask that does not fit an image of {image_size[1]} × {image_size[0]} pixels")
+        check_size(rows, columns)
         if not self.runs.size or self.runs.min() < 0 or self.runs.sum() != rows * columns:
             raise Refusal("has a run-length mask whose runs do not add up to its size")
         flat = np.repeat(np.arange(len(self.runs)) % 2 == 1, self.runs)
-        # One spare row and column, because tools round a box on the image's edge outwards.
-        whole = np.zeros((image_size[0] + 1, image_size[1] + 1), bool)
-        patch = flat.reshape(self.size, order="F" if self.by_columns else "C")
-        whole[self.top : self.top + rows, self.left : self.left + columns] = patch
-        return whole[:-1, :-1]
+        return flat.reshape(self.size, order="F" if self.by_columns else "C")
 
 
 Mark = Line | Patch
@@ -65,6 +72,10 @@ class Sheet:
     image: str = ""
     frame: int | None = None
     size: tuple[int, int] | None = None
+    made_by: Literal["imagej", "table", None] = None
+    """A table may not say what unit it is in, and ImageJ does not turn a picture as its tag asks."""
+    fault: str = ""
+    """Why a mask gave no marks. It is told only once its size has been found right, which is the likelier cause."""
 
 
 def stated_size(rows: str | float | None, columns: str | float | None) -> tuple[int, int] | None:

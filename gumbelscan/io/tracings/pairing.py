@@ -7,18 +7,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from gumbelscan.core.errors import InputError, Refusal
+from gumbelscan.core.errors import InputError, Refusal, UsageError
 from gumbelscan.io.files import reading
 from gumbelscan.io.folders import holds_results, walk
-from gumbelscan.io.images.frames import count_frames
+from gumbelscan.io.images.frames import read_layout
 from gumbelscan.io.images.labels import read_labels
 from gumbelscan.io.inputs import find_inputs
 from gumbelscan.io.kinds import DRAWING_SUFFIXES, PICTURE_SUFFIXES, suffix_of
-from gumbelscan.io.names import Match, ScanIndex, ending_name, fold, splits, words
+from gumbelscan.io.names import PANE, Match, ScanIndex, ending_name, fold, splits, words
 from gumbelscan.io.tracings.load import Part, Tracing, is_mask, read_sheets
 from gumbelscan.io.tracings.marks import NoTracing, Sheet
 
 T = TypeVar("T")
+
+_UNREAD = {".nrrd": "NRRD", ".nii": "NIfTI", ".gz": "NIfTI", ".mha": "MetaImage", ".mhd": "MetaImage"}
+_UNREAD |= {".npy": "NumPy's format", ".mat": "MATLAB's format", ".xls": "Excel's old format"}
+_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,15 @@ class Pairing:
     untraced: tuple[str, ...]
     orphans: tuple[str, ...]
     ambiguous: tuple[str, ...]
+
+    def require_any(self, path: Path) -> None:
+        """Refuse a set in which nothing pairs, with the names on both sides."""
+        if not self.matched:
+            found = "; ".join((*self.ambiguous, *self.orphans)[:_SHOWN]) or "nothing in a format that is read"
+            raise UsageError(
+                f"No tracing in {path} pairs with an image by its name.\n"
+                f"  Images: {', '.join(self.untraced[:_SHOWN])}\n  Found: {found}"
+            )
 
 
 def pair_tracings(path: Path, images: Sequence[tuple[str, str]], root: Path | None = None) -> Pairing:
@@ -58,14 +71,14 @@ def _tracing_files(folder: Path, images: Sequence[tuple[str, str]], root: Path |
         # The images may be a few of those in their folder, and the others are no masks either.
         others = [each.image for each in find_inputs(base)] if base == top else []
         scans = {f"{base}{os.sep}{image.replace('/', os.sep)}" for image in [*dict(images), *others]}
-    for prefix, files in walk(folder):
+    for prefix, files, _ in walk(folder):
         if files is None:
             raise InputError(f"{folder / prefix}: is a folder that cannot be read")
         parents = {top / prefix, (top / prefix).resolve()}
         for file in files:
             suffix = suffix_of(file)
             is_scan = suffix in PICTURE_SUFFIXES and any(f"{parent}{os.sep}{file}" in scans for parent in parents)
-            if (suffix in PICTURE_SUFFIXES or suffix in DRAWING_SUFFIXES) and not is_scan:
+            if suffix in {*PICTURE_SUFFIXES, *DRAWING_SUFFIXES, *_UNREAD} and not is_scan:
                 yield prefix + file
 
 
@@ -88,7 +101,11 @@ class _Pairer:
 
     def offer(self, path: Path, file: str, chosen: bool) -> None:
         """Find the frames that one file traces. A file that is called after a frame is not opened yet."""
-        match, ending = self._find(file.rpartition(".")[0])
+        match, ending = self._find(PANE.sub("", file.rpartition(".")[0]))
+        if suffix_of(file) in _UNREAD and not chosen:
+            if match.scans:
+                self.orphans.append(f"{file}: {_UNREAD[suffix_of(file)]} is not read; export masks as PNG or TIFF")
+            return
         if chosen and not match.scans and len(self.index.scans) == 1:
             match, ending = Match(self.index.scans, loose=True), ""
         if is_mask(path) and len(match.scans) == 1 and not match.is_one_frame:
@@ -140,7 +157,7 @@ class _Pairer:
         """A stack of masks has a page for each frame of its clip. Blank pages are frames that were not traced."""
         try:
             with reading(file):
-                count = count_frames(path)
+                count = read_layout(path).frames
                 pages = [page for page in range(count) if read_labels(path, page).names]
         except InputError as error:
             self.orphans.append(str(error))
@@ -165,7 +182,7 @@ class _Pairer:
         for image, group in _grouped(sheets, lambda sheet: sheet.image):
             match, structure = own, ending
             if several or (image and not own.scans):
-                match, structure = self._find_beside(file, image), ""
+                match, structure = self._find_beside(file, image, own), ""
             elif not own.scans and len(self.index.scans) == 1 and any(sheet.frame for sheet in group):
                 match = Match(self.index.scans, loose=True)
             label = f"{file} ({image})" if image else file
@@ -173,10 +190,10 @@ class _Pairer:
             for frame, marked in by_frame:
                 self._claim(Part(path, sheets=tuple(marked)), label, match._replace(frame=frame), structure)
 
-    def _find_beside(self, file: str, image: str) -> Match:
-        """An annotation file names its images from its own folder, or from the top."""
-        match = self.index.find(file[: file.rfind("/") + 1] + image)
-        return match if match.scans else self.index.find(image)
+    def _find_beside(self, file: str, image: str, own: Match) -> Match:
+        """An annotation file names its images from its own folder or from the top, or else frames of its own clip."""
+        starts = [file[: file.rfind("/") + 1], "", *(f"{scan.image}/" for scan in own.scans[:1])]
+        return next((match for start in starts if (match := self.index.find(start + image)).scans), Match([]))
 
     def _image_in_label(self, label: str) -> str:
         """In one ROI set for many images, each ROI is called after its image."""
@@ -192,6 +209,7 @@ class _Pairer:
         if name is not None:
             structure = ending_name(ending)
             slot = fold(structure) or "".join(filter(str.isdigit, words(ending)))
+            slot += "".join(PANE.findall(file.rpartition(".")[0]))
             self.claims[name].append(_Claim(replace(part, name=structure), file, slot, match.loose))
             self.image_of[name] = match.scans[0].image
         elif frames and match.frame is None:

@@ -1,10 +1,14 @@
 """The shapes that tracing tools draw, as checked arrays of (vertices, 2)."""
 
+from collections.abc import Hashable
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from gumbelscan.core.errors import Refusal
-from gumbelscan.core.geometry import fill
+from gumbelscan.core.geometry import fill, signed_area
+from gumbelscan.io.tracings.marks import Line
+from gumbelscan.io.tracings.plausible import hole_doubts
 
 MAX_VERTICES = 1_000_000
 _MAX_RINGS = 1000
@@ -39,8 +43,14 @@ def ellipse(centre: NDArray[np.float64], radii: ArrayLike) -> NDArray[np.float64
     return centre + np.column_stack([np.cos(angle), np.sin(angle)]) * radii
 
 
-def outer_rings(rings: list[NDArray[np.float64]]) -> list[NDArray[np.float64]]:
-    """The parts of one shape, without its holes: a contour is a structure's outer boundary."""
+def rotated(xy: NDArray[np.float64], degrees: float) -> NDArray[np.float64]:
+    """Clockwise on the screen, about the shape's centre."""
+    angle, centre = np.radians(degrees), xy.mean(axis=0)
+    return vertices(centre + (xy - centre) @ [[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+
+
+def ring_lines(name: str, rings: list[NDArray[np.float64]], group: Hashable) -> list[Line]:
+    """The parts of one shape. A contour is an outer boundary, so a hole is lost, and leaves a doubt."""
     rings = [ring for ring in rings if len(ring) >= 3]
     if len(rings) > _MAX_RINGS:
         raise Refusal(f"has a shape in more than the limit of {_MAX_RINGS:,} parts")
@@ -50,4 +60,7 @@ def outer_rings(rings: list[NDArray[np.float64]]) -> list[NDArray[np.float64]]:
         around = (boxes <= boxes[index]).all(axis=1) & (boxes < boxes[index]).any(axis=1)
         return any(fill(rings[other] - rings[index][0], (1, 1)).item() for other in np.flatnonzero(around))
 
-    return [ring for index, ring in enumerate(rings) if not is_hole(index)]
+    holes = [is_hole(index) for index in range(len(rings))]
+    areas = np.abs(list(map(signed_area, rings)))
+    doubts = hole_doubts(float(areas[holes].sum() / max(areas.sum() - areas[holes].sum(), 1e-9))) if rings else ()
+    return [Line(name, ring, True, group, doubts) for ring, hole in zip(rings, holes, strict=True) if not hole]

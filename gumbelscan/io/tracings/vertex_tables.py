@@ -2,16 +2,20 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import chain, starmap
 from pathlib import Path
 
 import numpy as np
 
 from gumbelscan.core.errors import Refusal
+from gumbelscan.core.units import plain_unit
 from gumbelscan.io.names import fold
 from gumbelscan.io.tables.cells import IMAGE_COLUMNS, UserTable, WrongTable, read_table
 from gumbelscan.io.tables.own import unescape
 from gumbelscan.io.tracings.marks import Line, NoTracing, Sheet
 from gumbelscan.io.tracings.shapes import vertices
+from gumbelscan.io.tracings.stamps import stamped
 
 _AXIS = re.compile(r"(?:(?:pos|position|point|pixel)_)?([xy])(?:_?(?:px|pixels?|pos|position|coord\w*))?")
 _NAME_COLUMNS = ("contour", "structure", "layer", "roi", "name", "label", "class", "region")
@@ -32,20 +36,42 @@ def read_vertex_table(path: Path) -> list[Sheet]:
     if (half := blank[:, 0] != blank[:, 1]).any():
         raise Refusal(f"line {table.lines[half.argmax()]}: x or y is missing")
 
+    units = {plain_unit(unit) for unit in _texts(table, ("unit", "units"))}
+    if others := sorted(units - {"", "px", "pixel", "pixels"}):
+        raise Refusal(f"gives its vertices in {others[0][:40]!r}, and they must be in pixels")
+    in_pixels = any(units) or "closed" in table.keys or any(re.search("px|pixel", key) for key in table.keys)
+
     images, names, closed = (_texts(table, keys) for keys in (IMAGE_COLUMNS, _NAME_COLUMNS, ("closed",)))
-    names = _one_spelling(names)
-    rows_of: dict[tuple[str, int | None], dict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for row, (image, frame, name) in enumerate(zip(images, table.frames(), names, strict=True)):
+    origin = table.column(["origin"])
+    stamps = [""] * len(table.rows) if origin is None else table.texts(origin)
+    rows_of: dict[tuple[str, int | None], list[tuple[str, int]]] = defaultdict(list)
+    for row, (image, frame, name) in enumerate(zip(images, table.frames(), _one_spelling(names), strict=True)):
         if not blank[row, 0]:
-            rows_of[image, frame][name].append(row)
+            rows_of[image, frame].append((name, row))
+
+    def line(name: str, rows: list[int]) -> Line:
+        # In gumbelscan's own tables, a name that comes again is a further part.
+        group = name if stamps[rows[0]] else None
+        return stamped(Line(name, vertices(xy[rows]), _CLOSED.get(closed[rows[0]].lower()), group), stamps[rows[0]])
+
     return [
-        Sheet(
-            tuple(Line(name, vertices(xy[rows]), _CLOSED.get(closed[rows[0]].lower())) for name, rows in lines.items()),
-            image,
-            frame,
-        )
-        for (image, frame), lines in rows_of.items()
+        Sheet(tuple(starmap(line, _blocks(rows, stamps))), image, frame, made_by=None if in_pixels else "table")
+        for (image, frame), rows in rows_of.items()
     ]
+
+
+def _blocks(named_rows: list[tuple[str, int]], stamps: list[str]) -> Iterator[tuple[str, list[int]]]:
+    """Each block of rows is a shape, so `rib, loin, rib` are two ribs. Rows that take turns belong together by name."""
+    blocks: dict[str, list[list[int]]] = defaultdict(list)
+    before = None
+    for name, row in named_rows:
+        if name != before or (stamps[row].startswith("source=") and stamps[row] != stamps[row - 1]):
+            blocks[name].append([])
+        blocks[name][-1].append(row)
+        before = name
+    for name, own in blocks.items():
+        for rows in own if min(map(len, own)) > 1 else [list(chain.from_iterable(own))]:
+            yield name, rows
 
 
 def _one_spelling(names: list[str]) -> list[str]:

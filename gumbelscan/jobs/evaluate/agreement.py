@@ -11,7 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gumbelscan.core.errors import UsageError
-from gumbelscan.io.run_folder.read import FrameResult, Run
+from gumbelscan.core.units import unit_mm
+from gumbelscan.io.run_folder.read import Run
+from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.io.tables.cells import column_key
 from gumbelscan.io.tables.own import csv_bytes
 from gumbelscan.io.tables.per_image import read_references
@@ -19,11 +21,9 @@ from gumbelscan.metrics.agreement import agreement
 from gumbelscan.report.drawing.charts import bland_altman
 from gumbelscan.report.tables.text import as_csv
 
-_MILLIMETRES = {"mm": 1.0, "cm": 10.0, "in": 25.4}
-
 
 class Pair(NamedTuple):
-    """`measured` is NaN where the run has no value."""
+    """`measured` is NaN where the run has no value. `uncorrected` is the model's own."""
 
     measurement: str
     against: str
@@ -31,6 +31,19 @@ class Pair(NamedTuple):
     flagged: bool
     measured: float
     reference: float
+    source: str | None
+    uncorrected: float
+
+
+def groups_of(grade: str, source: str | None) -> list[str]:
+    """The sets of images that a row counts in. In `model` it counts as the model gave it."""
+    return ["all", "model", *["ok"] * (grade == "ok"), *["corrected"] * (source == "corrected")]
+
+
+def shown_groups(run: Run) -> list[str]:
+    """Once rows have been corrected, the error of all is no longer the model's."""
+    corrected = any(frame.source in ("corrected", "accepted") and frame.points is not None for frame in run.frames)
+    return ["all", "ok", *(["model", "corrected"] if corrected else [])]
 
 
 class References(NamedTuple):
@@ -42,67 +55,80 @@ class References(NamedTuple):
 def tracing_pairs(run: Run, frame: FrameResult, traced_values: dict[str, float]) -> Iterable[Pair]:
     for column in run.measurements:
         if column in traced_values or frame.failure is not None:
-            measured, traced = frame.values.get(column, nan), round(traced_values.get(column, nan), 3)
-            yield Pair(column, "tracing", frame.name, frame.flagged, measured, traced)
+            yield _pair(run, column, "tracing", frame.name, [frame], round(traced_values.get(column, nan), 3))
 
 
-def reference_pairs(run: Run, path: Path) -> References:
-    """A row that stands for a whole clip is one pair: the median of the clip's ok frames, if it has any."""
+def _pair(run: Run, column: str, against: str, name: str, frames: list[FrameResult], reference: float) -> Pair:
+    """Several frames give the median of those that are ok, if any are."""
+
+    def median(rows: list[FrameResult]) -> tuple[float, bool]:
+        measured = [row for row in rows if column in row.values]
+        ok = [row for row in measured if row.grade == "ok"]
+        return float(np.median([row.values[column] for row in ok or measured] or [nan])), not ok
+
+    (measured, flagged), (own, _) = median(frames), median([run.uncorrected.get(row.name, row) for row in frames])
+    source = "corrected" if any(row.source == "corrected" for row in frames) else frames[0].source
+    return Pair(column, against, name, flagged, measured, reference, source, own)
+
+
+def reference_pairs(run: Run, path: Path, scans: Path) -> References:
+    """A row that stands for a whole clip is one pair."""
     if not run.measurements:
         raise UsageError("--reference needs measurements, and this run has none. Run it with --model.")
     table = read_references(path)
     matches = {heading: match for heading in table.columns if (match := _measurement_of(heading, run.measurements))}
     if not matches:
-        in_pixels = not any(column.endswith(("_mm", "_mm2")) for column in run.measurements)
+        in_pixels = any(column.endswith(("_px", "_px2")) for column in run.measurements)
         raise UsageError(
             f"{path}: none of its columns ({', '.join(table.columns)}) is one of the run's measurements "
             f"({', '.join(run.measurements)}). Name them alike{', and run with --spacing' if in_pixels else ''}."
         )
-    known = table.lookup((frame.image, frame.name) for frame in run.frames)
+    known = table.lookup(((frame.image, frame.frame_name) for frame in run.frames), scans)
     if not known:
         raise UsageError(f"{path} names none of the run's images, such as {run.frames[0].image}")
 
     by_row: dict[tuple[str, int], list[FrameResult]] = defaultdict(list)
     for frame in run.frames:
-        if frame.name in known:
-            by_row[frame.image, id(known[frame.name])].append(frame)
+        if frame.frame_name in known and frame.grade != "excluded":
+            by_row[frame.image, id(known[frame.frame_name])].append(frame)
     pairs, notes = [], []
-    for heading, (column, factor) in matches.items():
-        if sum(other == column for other, _ in matches.values()) > 1:
-            raise UsageError(f"{path}: {heading} is not the only column that gives {column}. Keep one.")
-        if column_key(column) != heading and factor == 1:
+    for frames in by_row.values():
+        row, name = known[frames[0].frame_name], frames[0].name if len(frames) == 1 else frames[0].image
+        given = [(*matches[heading], row[heading]) for heading in matches if heading in row]
+        for column, factor, value in given:
+            if sum(other == column for other, *_ in given) > 1:
+                raise UsageError(f"{path}: more than one column gives {column}. Keep one.")
+            pairs.append(_pair(run, column, "reference", name, frames, round(value * factor, 6)))
+    pairs.sort(key=lambda pair: run.measurements.index(pair.measurement))
+    for heading, (column, _) in matches.items():
+        if column_key(column).startswith(f"{heading}_"):
             notes.append(f"{heading} gives no unit, and was read as {column}.")
-        for frames in by_row.values():
-            if heading in (row := known[frames[0].name]):
-                ok = [frame for frame in frames if not frame.flagged and column in frame.values]
-                values = [frame.values[column] for frame in ok or frames if column in frame.values]
-                name = frames[0].name if len(frames) == 1 else frames[0].image
-                measured = float(np.median(values)) if values else nan
-                pairs.append(Pair(column, "reference", name, not ok, measured, round(row[heading] * factor, 6)))
 
     if unused := [heading for heading in table.columns if heading not in matches]:
         notes.append(f"Reference columns that are no measurement of this run: {', '.join(unused)}.")
     used = {row for _, row in by_row}
     if strays := [row.image for row in table.rows if id(row.value) not in used]:
         notes.append(f"Reference rows that were not used: {len(strays):,}, the first being {strays[0]}.")
-    if len(known) < len(run.frames):
-        notes.append(f"Images without a reference row: {len(run.frames) - len(known):,}.")
+    if unlisted := sum(frame.frame_name not in known for frame in run.frames):
+        notes.append(f"Images without a reference row: {unlisted:,}.")
     return References(pairs, notes)
 
 
-def agreement_files(pairs: Sequence[Pair]) -> tuple[list[dict[str, Any]], dict[str, bytes]]:
-    """The figures of each measurement with and without the flagged images, and the files that show them."""
+def agreement_files(pairs: Sequence[Pair], shown: Sequence[str]) -> tuple[list[dict[str, Any]], dict[str, bytes]]:
+    """The figures of each measurement for each of the `shown` sets of images, and the files that show them."""
     groups: dict[tuple[str, str], list[Pair]] = defaultdict(list)
     for pair in pairs:
         groups[pair.measurement, pair.against].append(pair)
     records: list[dict[str, Any]] = []
     files: dict[str, bytes] = {}
     for (column, against), group in groups.items():
-        for images, chosen in (("all", group), ("ok", [pair for pair in group if not pair.flagged])):
+        for images in shown:
+            chosen = [pair for pair in group if images in groups_of("check" if pair.flagged else "ok", pair.source)]
+            chosen = [pair._replace(measured=pair.uncorrected) for pair in chosen] if images == "model" else chosen
             complete = [pair for pair in chosen if not isnan(pair.measured)]
             reference, measured = np.array([(pair.reference, pair.measured) for pair in complete]).reshape(-1, 2).T
             plot = None
-            if complete and (images == "all" or len(complete) < records[-1]["n"]):
+            if complete and (images in ("all", "model") or (images == "ok" and len(complete) < records[-1]["n"])):
                 # The number keeps apart names that differ only in what a file name cannot hold.
                 label = re.sub(r"[^A-Za-z0-9]+", "_", column)[:60]
                 plot = f"bland-altman-{len(files) + 1}-{label}-{against}-{images}.svg"
@@ -117,13 +143,17 @@ def agreement_files(pairs: Sequence[Pair]) -> tuple[list[dict[str, Any]], dict[s
 
 def _measurement_of(heading: str, columns: Sequence[str]) -> tuple[str, float] | None:
     """The run's column that a reference heading means, and the factor to its unit. A bare name never means pixels."""
+    stem, size_mm, power = _split_unit(heading)
     for column in columns:
-        stem, _, unit = column_key(column).rpartition("_")
-        power = 2 if unit.endswith("2") else 1
-        spellings = {f"{stem}_{unit}": 1.0}
-        if unit.startswith("mm"):
-            spellings[stem] = 1.0
-            spellings |= {f"{stem}_{name}{unit[2:]}": size**power for name, size in _MILLIMETRES.items()}
-        if heading in spellings:
-            return column, spellings[heading]
+        own_stem, own_size_mm, own_power = _split_unit(key := column_key(column))
+        if heading == key or (heading == key.rpartition("_")[0] and not key.endswith(("_px", "_px2"))):
+            return column, 1.0
+        if size_mm and own_size_mm and (stem, power) == (own_stem, own_power):
+            return column, (size_mm / own_size_mm) ** power
     return None
+
+
+def _split_unit(key: str) -> tuple[str, float | None, int]:
+    """The name, the millimetres in its unit of length if it has one, and the power of that."""
+    stem, _, unit = key.rpartition("_")
+    return stem.removesuffix("_in"), unit_mm(unit.removesuffix("2")), 2 if unit.endswith("2") else 1

@@ -11,16 +11,18 @@ from numpy.typing import NDArray
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError
 from gumbelscan.core.flips import Flip
-from gumbelscan.core.geometry import Contour, Shape
+from gumbelscan.core.geometry import Contour
 from gumbelscan.io.images.frames import read_frames
-from gumbelscan.io.run_folder.read import FrameResult, read_contours, read_points
-from gumbelscan.io.tracings.load import Tracing
-from gumbelscan.measurements.definitions import Definition
+from gumbelscan.io.run_folder.read import read_contours, read_points
+from gumbelscan.io.run_folder.rows import FrameResult
+from gumbelscan.io.tracings.load import Drawing
 from gumbelscan.measurements.take import measure, usual_definitions
 from gumbelscan.metrics.contours import ContourScores, pair_contours, score_contour
 from gumbelscan.metrics.points import STRENGTHS, PointScores, Tolerance, TracedPixels, score_by_strength, score_points
 from gumbelscan.report.drawing.overlay import draw, draw_contours, encode, read_overlay
 from gumbelscan.report.page.pictures import polyline
+
+Contours = tuple[Contour, ...]
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,6 @@ class Scoring:
     folder: Path
     scans: Path
     settings: Settings
-    shape: Shape
     tolerance: Tolerance
     overlays: bool
 
@@ -44,24 +45,33 @@ class Scored:
     by_strength: NDArray[np.float64] = field(
         default_factory=lambda: np.array([[np.nan], [0]]).repeat(len(STRENGTHS), 1)
     )
-    contours: tuple[tuple[str, ContourScores], ...] = ()
+    contours: dict[str, ContourScores] = field(default_factory=dict)
+    uncorrected: dict[str, ContourScores] = field(default_factory=dict)
+    """Those of the model's own contours."""
     traced_values: dict[str, float] = field(default_factory=dict)
     tracing_json: str = "[]"
     problem: str | None = None
     """Why results that the run recorded could not be read. They count as a miss."""
+    doubts: tuple[str, ...] = ()
+    """About the tracing."""
 
 
-def score_frame(job: Scoring, task: tuple[FrameResult, Tracing]) -> tuple[Scored, bytes | None]:
+def score_frame(job: Scoring, task: tuple[FrameResult, Drawing]) -> tuple[Scored, bytes | None]:
     """The scores, and the overlay if one is wanted and can be had. A tracing that cannot be used is an error."""
-    frame, source = task
-    tracing = source.load(frame.size, job.shape)
+    frame, drawing = task
+    tracing = drawing.on(frame.size, spacing=frame.spacing)
     traced = TracedPixels(tracing, frame.size, job.tolerance)
-    problem = None
+    problem, xy, strength = None, np.empty((0, 2)), np.empty(0)
+    found: tuple[Contour, ...] = ()
+    own = found
     try:
-        xy, strength = read_points(job.folder, frame.name)
-        found = read_contours(job.folder, frame.name) if job.settings.model else ()
+        if frame.points is not None:
+            xy, strength = read_points(job.folder, frame.name)
+        if frame.source:
+            found = read_contours(job.folder, frame.name)
+            own = read_contours(job.folder, frame.name, uncorrected=True) if frame.source != "model" else found
     except InputError as error:
-        problem, xy, strength, found = str(error), np.empty((0, 2)), np.empty(0), ()
+        problem = str(error)
 
     scored = Scored(
         traced.tolerance_px,
@@ -69,20 +79,31 @@ def score_frame(job: Scoring, task: tuple[FrameResult, Tracing]) -> tuple[Scored
         score_by_strength(traced, xy, strength),
         tracing_json=json.dumps([polyline(contour) for contour in tracing], separators=(",", ":")),
         problem=problem,
+        doubts=tuple(reason for contour in tracing for reason in contour.reasons),
     )
-    if job.settings.model:
+    if frame.source:
+        # The tracing takes the run's names, so that the same definitions measure both.
         partners = pair_contours(tracing, found)
-        # The tracing takes the model's names, so that the same definitions measure both.
-        named = tuple(replace(own, name=(other or own).name) for own, other in zip(tracing, partners, strict=True))
-        scores = [score_contour(own, other, frame.size) for own, other in zip(named, partners, strict=True)]
-        flip = Flip.of(frame.size, job.settings.framing)
-        definitions: tuple[Definition, ...] = job.settings.measurements or (*usual_definitions(flip.contours(found)),)
+        named = tuple(replace(each, name=(other or each).name) for each, other in zip(tracing, partners, strict=True))
+        scores = _contour_scores(named, found, frame.size)
+        uncorrected = scores if own is found else _contour_scores(named, own, frame.size)
         scored = replace(
-            scored,
-            contours=tuple(zip((contour.name for contour in named), scores, strict=True)),
-            traced_values=measure(flip.contours(named), definitions, frame.spacing).values,
+            scored, contours=scores, uncorrected=uncorrected, traced_values=_values(job, frame, named, own)
         )
     return scored, _overlay(job, frame, xy, found, tracing) if job.overlays else None
+
+
+def _contour_scores(tracing: Contours, found: Contours, size: tuple[int, int]) -> dict[str, ContourScores]:
+    return {
+        each.name: score_contour(each, other, size)
+        for each, other in zip(tracing, pair_contours(tracing, found), strict=True)
+    }
+
+
+def _values(job: Scoring, frame: FrameResult, tracing: Contours, found: Contours) -> dict[str, float]:
+    flip = Flip.of(frame.size, job.settings.framing)
+    definitions = job.settings.measurements or usual_definitions(flip.contours(found))
+    return measure(flip.contours(tracing), definitions, frame.spacing).values
 
 
 def _overlay(
@@ -94,5 +115,5 @@ def _overlay(
     with suppress(InputError):
         for scan in read_frames(job.scans / frame.image, frame.frame - 1, frame.frame):
             if scan.pixels.shape == frame.size:
-                return encode(draw(scan.pixels, frame.window, xy, found, tracing=tracing))
+                return encode(draw(scan.pixels, frame.scan_window, xy, found, tracing=tracing))
     return None

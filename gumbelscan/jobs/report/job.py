@@ -13,15 +13,17 @@ from gumbelscan.batch.journal import Journal
 from gumbelscan.batch.local import LocalPool
 from gumbelscan.batch.progress import progress_bar
 from gumbelscan.batch.tasks import Failure
+from gumbelscan.config.files import make_settings
 from gumbelscan.core.errors import Refusal
 from gumbelscan.io.files import parse_json, reading
 from gumbelscan.io.run_folder.read import Run
 from gumbelscan.io.tables.own import read_own_csv
-from gumbelscan.jobs.finished_run import EVALUATION, finished_run, scans_folder
+from gumbelscan.jobs.evaluate.job import evaluate_again
+from gumbelscan.jobs.finished_run import finished_run
 from gumbelscan.jobs.report.worker import CHANGED, MOVED, Pictured, PictureTask, Wanted, draw_pictures
+from gumbelscan.jobs.results import EVALUATION, REPORT
 from gumbelscan.report.page.index import Pictures, Scores, page_files
 
-_FOLDER = "report"
 _READ = ("summary.json", "points.csv", "contours.csv", "tracings.jsonl")
 _FRAMES_PER_TASK = 32
 
@@ -36,40 +38,54 @@ class ReportSummary:
     """Frames whose scan was not there."""
     failures: list[tuple[str, str]]
     """The name and the cause, for each frame that could not be drawn from its scan."""
+    notices: list[str]
 
 
 def write_report(
-    output: str | Path, images: Path | None = None, jobs: int | None = None, show_progress: bool = False
+    output: str | Path,
+    images: str | Path | None = None,
+    jobs: int | None = None,
+    show_progress: bool = False,
+    timeout: float | None = None,
 ) -> ReportSummary:
     """`images` is where the run's input is now, if it has moved."""
-    output = Path(output)
-    with LocalPool(jobs) as pool, finished_run(output) as (folder, run):
+    output, workers, images = Path(output), make_settings(jobs=jobs, timeout=timeout), images and Path(images)
+    evaluation = output / EVALUATION / "summary.json"
+    evaluated, notices = evaluation.exists(), []
+    with finished_run(output, images or None) as finished:
+        finished.apply_reviews(workers)
+    if evaluated and not evaluation.exists():
+        notices.append(evaluate_again(output, workers, show_progress))
+    with LocalPool(workers.jobs, workers.timeout) as pool, OutputFolder(output) as folder:
+        run, scans = finished.run, finished.scans
         pool.start(len(run.frames), draw_pictures.__module__)
-        scans, (scores, tracings) = scans_folder(run, images), _evaluation(folder)
-        folder.require_own([f"{_FOLDER}/index.html", *folder.written(f"{_FOLDER}/")])
-        folder.remove(f"{_FOLDER}/index.html")  # first, so that no page outlives its pictures
-        folder.remove(f"{_FOLDER}/")
+        scores, tracings = _evaluation(folder)
+        folder.require_own([f"{REPORT}/index.html", *folder.written(f"{REPORT}/")])
+        folder.remove(f"{REPORT}/index.html")  # first, so that no page outlives its pictures
+        folder.remove(f"{REPORT}/")
 
         pictures = Pictures()
-        tasks = _tasks(run, scans, Journal(folder, (), ()), tracings)
+        tasks = _tasks(run, scans, Journal(folder), tracings)
         with progress_bar(sum(frame.failure is None for frame in run.frames), show_progress) as bar:
             for task, outcome in pool.map(partial(draw_pictures, output, run.settings), tasks):
                 if isinstance(outcome, Failure):
                     outcome = [Pictured(each.number, {}, outcome.message) for each in task.wanted]
                 for number, files, remark in outcome:
                     for name, data in files.items():
-                        folder.write(f"{_FOLDER}/{name}", data)
+                        folder.write(f"{REPORT}/{name}", data)
                         pictures.drawn.add(number)
                     if remark:
                         pictures.remarks[number] = remark
                 bar.update(len(task.wanted))
 
-        private = [scans, scans.absolute(), scans_folder(run), output, output.absolute()]
+        private = [scans, scans.absolute(), run.settings.input or scans, output, output.absolute()]
         for name, data in page_files(run, scores, pictures, _notice(pictures), private):
-            folder.write(f"{_FOLDER}/{name}", data)
+            folder.write(f"{REPORT}/{name}", data)
     failures = [(run.frames[number].name, remark) for number, remark in sorted(pictures.remarks.items())]
     moved = sum(remark == MOVED for remark in pictures.remarks.values())
-    return ReportSummary(output / _FOLDER / "index.html", len(run.frames), scans, moved, failures)
+    return ReportSummary(
+        output / REPORT / "index.html", len(run.frames), scans, moved, failures + finished.reviews.failures, notices
+    )
 
 
 def _tasks(run: Run, scans: Path, journal: Journal, tracings: dict[str, str]) -> Iterator[PictureTask]:
@@ -89,13 +105,13 @@ def _evaluation(output: OutputFolder) -> tuple[Scores, dict[str, str]]:
         summary = parse_json((folder / "summary.json").read_bytes())
         plots = ["precision-recall.svg"] * ("points" in summary) + [each["plot"] for each in summary["agreement"]]
         charts = {name: (folder / name).read_bytes() for name in plots if name}
-        if "points" not in summary:
+        if "images" not in summary:
             return Scores(summary, charts), {}
 
         # The first score of a frame is one of which more is better: the gallery sorts by it.
         by_frame: dict[str, dict[str, float]] = defaultdict(dict)
         headings = {"f": "F", "precision": "Precision", "recall": "Recall", "mean_px": "Point distance px"}
-        for row in read_own_csv(folder / "points.csv"):
+        for row in read_own_csv(folder / "points.csv") if "points" in summary else ():
             by_frame[row["name"]] |= {heading: float(row[key]) for key, heading in headings.items() if row[key]}
         headings = {"dice": "Dice", "distance_px": "distance px", "hd95_px": "HD95 px"}
         for row in read_own_csv(folder / "contours.csv") if summary.get("contours") else ():

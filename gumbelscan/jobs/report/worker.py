@@ -1,6 +1,7 @@
 """The workers' side of `report`: the pictures of some frames of one file."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +12,15 @@ import numpy as np
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError
 from gumbelscan.core.flips import Flip
-from gumbelscan.core.frame import Frame
+from gumbelscan.core.frame import Frame, pane_of
 from gumbelscan.core.geometry import Contour
+from gumbelscan.core.palette import PALETTE
 from gumbelscan.io.files import file_sha256, per_file_version
 from gumbelscan.io.images.frames import read_frames
-from gumbelscan.io.run_folder.read import FrameResult, read_contours, read_points
+from gumbelscan.io.run_folder.read import read_contours, read_points
+from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.measurements.take import measure
-from gumbelscan.report.drawing.overlay import PALETTE, read_overlay
+from gumbelscan.report.drawing.overlay import read_overlay
 from gumbelscan.report.page.pictures import picture_files
 from gumbelscan.window.upright import prepare
 
@@ -58,9 +61,14 @@ def draw_pictures(folder: Path, settings: Settings, task: PictureTask) -> list[P
 
 
 def _from_scans(folder: Path, settings: Settings, task: PictureTask) -> Iterator[Pictured]:
-    wanted = {each.frame.frame - 1: each for each in task.wanted}
+    wanted = defaultdict(list)
+    for each in task.wanted:
+        wanted[each.frame.frame - 1].append(each)
     for scan in read_frames(task.path, min(wanted), max(wanted) + 1):
-        if each := wanted.get(scan.index):
+        for each in wanted[scan.index]:
+            if not task.sha256 and each.frame.checksum not in ("", scan.checksum):
+                yield _from_overlay(folder, settings, each, CHANGED)
+                continue
             try:
                 yield Pictured(each.number, _files(folder, settings, each, scan), None)
             except InputError as error:
@@ -69,16 +77,20 @@ def _from_scans(folder: Path, settings: Settings, task: PictureTask) -> Iterator
 
 def _files(folder: Path, settings: Settings, wanted: Wanted, scan: Frame) -> dict[str, bytes]:
     frame = wanted.frame
-    windows = [frame.window]
+    windows = [frame.scan_window]
     if settings.window != "auto":
         # A window that was given may take in the text around the scan.
-        found = prepare(scan, settings.framing._replace(window="auto", apex="auto"))
+        found = prepare(
+            pane_of(scan, [Contour("window", frame.scan_window.outline, closed=True)]),
+            settings.framing._replace(window="auto", apex="auto"),
+        )
         windows.append(found.flip.window(found.window))
-    contours = read_contours(folder, frame.name) if settings.model else ()
+    contours = read_contours(folder, frame.name) if frame.source else ()
     flip = Flip.of(scan.pixels.shape, settings.framing)
     calipers = flip.contours(measure(flip.contours(contours), settings.measurements).calipers)
+    points_xy = np.empty((0, 2)) if frame.points is None else read_points(folder, frame.name)[0]
     lines = {"contours": contours, "calipers": calipers, "tracing": _tracing(wanted)}
-    return picture_files(wanted.number, scan.pixels, windows, read_points(folder, frame.name)[0], lines)
+    return picture_files(wanted.number, scan.pixels, windows, points_xy, lines)
 
 
 def _from_overlay(folder: Path, settings: Settings, wanted: Wanted, why: str) -> Pictured:
@@ -87,7 +99,7 @@ def _from_overlay(folder: Path, settings: Settings, wanted: Wanted, why: str) ->
     canvas = read_overlay(folder / "overlays" / f"{frame.name}.png") if settings.window == "auto" else None
     if canvas is not None and canvas.shape == frame.size:
         lines = {"contours": (), "calipers": (), "tracing": _tracing(wanted)}
-        files = picture_files(wanted.number, PALETTE[canvas], [frame.window], np.empty((0, 2)), lines)
+        files = picture_files(wanted.number, PALETTE[canvas], [frame.scan_window], np.empty((0, 2)), lines)
         return Pictured(wanted.number, files, why)
     return Pictured(wanted.number, {}, why)
 

@@ -1,18 +1,20 @@
 """The parent's side of `run`: which frames still need doing, and what became of each."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import partial
 from itertools import groupby
 from typing import Any
 
+import msgspec
+
 from gumbelscan.batch.journal import Journal
 from gumbelscan.batch.tasks import Failure, Pool
 from gumbelscan.core.errors import UsageError
-from gumbelscan.io.inputs import Input
-from gumbelscan.io.run_folder import write as outputs
-from gumbelscan.jobs.run.worker import Done, Opening, Recipe, Stretch, do_stretch, open_input
-from gumbelscan.jobs.scans import cause
+from gumbelscan.io.inputs import Input, Place
+from gumbelscan.io.run_folder.rows import FrameResult
+from gumbelscan.jobs.corrections.reviews import Reviews
+from gumbelscan.jobs.run.worker import Done, Opened, Opening, Recipe, do_stretch, open_input
+from gumbelscan.jobs.scans import Scans, cause
 
 # A stretch of a clip is long enough to pay for seeking to it, and short enough to hold its results in memory.
 _STRETCH_FRAMES = 64
@@ -20,76 +22,98 @@ _STRETCH_PIXELS = 64_000_000
 
 
 class Batch:
-    def __init__(self, recipe: Recipe, journal: Journal, bar: Any) -> None:
-        self._recipe = recipe
-        self._journal = journal
-        self._bar = bar
+    """To the journal, each pane of a split screen is a frame."""
+
+    def __init__(self, recipe: Recipe, scans: Scans, journal: Journal, reviews: Reviews, bar: Any) -> None:
+        self._recipe, self._scans, self._journal, self._reviews, self._bar = recipe, scans, journal, reviews, bar
         # Failures are not journalled, so the next run tries them again.
-        self._causes: dict[tuple[str, int], str] = {}
+        self._causes: dict[Place, str] = {}
         self.reused = 0
 
-    def work(self, pool: Pool, inputs: Sequence[Input]) -> None:
-        stretches: list[Stretch] = []
-        for task, opened in pool.map(partial(open_input, self._recipe), map(self._opening, inputs)):
+    def work(self, pool: Pool) -> None:
+        stretches: list[list[Place]] = []
+        for task, opened in pool.map(partial(open_input, self._recipe), map(self._opening, self._scans.inputs)):
             source = task.source
             if isinstance(opened, Failure):
                 self._journal.reset(source.image, None)
-                self._settle(source, range(1), opened)
+                self._settle(Place(source), opened)
                 continue
             if opened:
-                record = {"sha256": opened.sha256, "frames": opened.frames, "context": self._context(source)}
-                self._journal.reset(source.image, record)
-                self._settle(source, range(1), opened.first)
-            frames = self._journal.input(source.image)["frames"]
-            missing = list(range(1, frames)) if opened else self._journal.missing(source.image)
-            reused = 0 if opened else frames - len(missing)
+                self._begin(source, opened)
+            record = self._journal.input(source.image)
+            missing = list(range(1, record["frames"])) if opened else self._journal.missing(source.image)
+            reused = 0 if opened else record["frames"] - len(missing)
             self.reused += reused
-            self._bar.total += frames - 1
+            self._bar.total += record["frames"] - 1
             self._bar.update(reused)
-            stretches += self._stretches(source, frames, missing, pool.size)
+            self._scans.notices += [f"{source.image} {record['remark']}"] if record["remark"] else []
+            stretches += self._stretches(source, missing, pool.size)
 
         # A stretch that fails is done again frame by frame, so that one bad frame costs no other.
         while stretches:
             tasks, stretches = stretches, []
-            for stretch, outcome in pool.map(partial(do_stretch, self._recipe), tasks):
-                if isinstance(outcome, Failure) and len(stretch.indices) > 1:
-                    stretches += [replace(stretch, indices=range(i, i + 1)) for i in stretch.indices]
+            for places, outcome in pool.map(partial(do_stretch, self._recipe), tasks):
+                if isinstance(outcome, Failure) and len(places) > 1:
+                    stretches += [[place] for place in places]
                 else:
-                    self._settle(stretch.source, stretch.indices, outcome)
+                    self._settle(places[0], outcome)
 
-    def rows(self, inputs: Sequence[Input]) -> Iterator[outputs.Row]:
-        for source in inputs:
+    def rows(self) -> Iterator[FrameResult]:
+        for source in self._scans.inputs:
+            if source.image in self._scans.left_out:
+                continue
             record = self._journal.input(source.image)
-            for index, row in enumerate(self._journal.rows(source.image) if record else [None]):
-                outcome = self._causes.get((source.image, index)) or outputs.Row(*row or ())
-                yield outputs.frame_row(source, index, record["frames"] if record else 1, outcome)
-
-    def _context(self, source: Input) -> list[Any]:
-        """What decides an input's results, besides its content and the settings of the whole run."""
-        return [source.name, *(source.spacing or ())]
+            for number, row in enumerate(self._journal.rows(source.image) if record else [None]):
+                place = _place(source, record, number) if record else Place(source)
+                if place in self._causes:
+                    yield FrameResult.at(place).failed(self._causes[place])
+                else:
+                    yield msgspec.structs.replace(msgspec.convert(row, FrameResult), message=record["remark"])
 
     def _opening(self, source: Input) -> Opening:
         record = self._journal.input(source.image)
-        known = record["sha256"] if record and record["context"] == self._context(source) else None
-        return Opening(source, known)
+        return Opening(source, record["sha256"] if record and record["context"] == _context(source) else None)
 
-    def _stretches(self, source: Input, frames: int, missing: list[int], workers: int) -> Iterator[Stretch]:
+    def _begin(self, source: Input, opened: Opened) -> None:
+        frames, panes = opened.layout.frames, len(opened.layout.panes)
+        record = {"sha256": opened.sha256, "frames": frames * (panes or 1), "panes": panes, "context": _context(source)}
+        self._journal.reset(source.image, record | {"remark": opened.layout.remark})
+        self._settle(_place(source, record, 0), opened.first)
+
+    def _stretches(self, source: Input, missing: list[int], workers: int) -> Iterator[list[Place]]:
         if not missing:
             return
-        first = next(self._journal.rows(source.image))
-        pixels = first[0]["width"] * first[0]["height"] if first else _STRETCH_PIXELS // 8
+        record, first = self._journal.input(source.image), next(self._journal.rows(source.image))
+        pixels = first["width"] * first["height"] if first else _STRETCH_PIXELS // 8
         longest = max(min(_STRETCH_FRAMES, _STRETCH_PIXELS // pixels, len(missing) // (2 * workers)), 1)
         for _, group in groupby(enumerate(missing), lambda pair: (pair[1] - pair[0], pair[0] // longest)):
-            indices = [index for _, index in group]
-            yield Stretch(source, frames, range(indices[0], indices[-1] + 1))
+            yield [_place(source, record, number) for _, number in group]
 
-    def _settle(self, source: Input, indices: range, outcome: list[Done] | Failure) -> None:
-        self._bar.update(len(indices))
+    def _settle(self, first: Place, outcome: list[Done] | Failure) -> None:
+        source = first.source
         if isinstance(outcome, Failure):
-            self._causes[source.image, indices.start] = cause(source, outcome)
+            self._bar.update()
+            if outcome.left_out:
+                self._scans.left_out[source.image] = cause(source, outcome)
+            self._causes[first] = cause(source, outcome)
             return
-        for done in outcome:
+        panes = self._journal.input(source.image)["panes"] or 1
+        for place, row, files in outcome:
+            self._bar.update()
             try:
-                self._journal.finish(source.image, done.index, done.files, done.row)
+                self._reviews.forget_frame(place.name)
+                self._journal.finish(
+                    source.image, place.index * panes + max(place.pane - 1, 0), files, msgspec.to_builtins(row)
+                )
             except UsageError as error:  # a file of the user's is in the way of this frame alone
-                self._causes[source.image, done.index] = str(error)
+                self._causes[place] = str(error)
+
+
+def _place(source: Input, record: dict[str, Any], number: int) -> Place:
+    panes = record["panes"]
+    return Place(source, number // (panes or 1), record["frames"] // (panes or 1), panes and number % panes + 1)
+
+
+def _context(source: Input) -> list[Any]:
+    """What decides an input's results, besides its content and the settings of the whole run."""
+    return [source.name, *(source.spacing or ())]

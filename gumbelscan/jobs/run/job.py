@@ -2,7 +2,6 @@
 
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,21 +11,21 @@ from gumbelscan.batch.folder import OutputFolder
 from gumbelscan.batch.journal import Journal
 from gumbelscan.batch.local import LocalPool
 from gumbelscan.batch.progress import progress_bar
-from gumbelscan.batch.tasks import Pool
 from gumbelscan.config.files import plain_settings, record_yaml
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import UsageError
 from gumbelscan.io.files import file_sha256
-from gumbelscan.io.run_folder import write as outputs
+from gumbelscan.io.run_folder.read import read_run
+from gumbelscan.jobs.corrections.follow import Following
+from gumbelscan.jobs.corrections.reviews import Reviews
+from gumbelscan.jobs.results import DERIVED, TABLES, write_summary
 from gumbelscan.jobs.run.batch import Batch
 from gumbelscan.jobs.run.worker import Recipe, load_model
-from gumbelscan.jobs.scans import list_scans, output_folder, with_spacings
+from gumbelscan.jobs.scans import Scans, list_scans, output_folder, spacing_sha256
 from gumbelscan.jobs.tally import Tally, tally
 from gumbelscan.pipeline import settings_for
 
 _RESULTS = ("points/", "overlays/", "contours/", "rois/")
-_TABLES = ("summary.csv", "measurements.csv")
-_DERIVED = (*_TABLES, "evaluation/", "report/")
 
 
 @dataclass(frozen=True)
@@ -35,50 +34,68 @@ class RunSummary:
     tally: Tally
     reused: int
     """Frames that an earlier run had done."""
-    replaced: bool
-    """Whether the folder held results from other settings."""
-    settings: Settings
-    """As they were used, with those that the model brought."""
+    scans: Scans
 
 
 def run(settings: Settings, show_progress: bool = False) -> RunSummary:
     output = output_folder(settings)
-    inputs = list_scans(settings.input, output)
-    if any(inputs[0].root.resolve().is_relative_to(output.resolve() / each) for each in _RESULTS + _DERIVED):
+    scans, following = list_scans(settings, output), Following(output)
+    root = scans.inputs[0].root
+    if any(root.resolve().is_relative_to(output.resolve() / each) for each in _RESULTS + DERIVED):
         raise UsageError(f"{settings.input} is where this run would write. Choose another output folder.")
 
-    with ExitStack() as stack:
-        pool: Pool
-        if settings.scheduler:
-            pool = stack.enter_context(ClusterPool(settings.scheduler, settings.timeout))
-        else:
-            pool = local = stack.enter_context(LocalPool(settings.jobs, settings.timeout))
-            local.start(len(inputs), "gumbelscan.jobs.run.worker", "gumbelscan.mixture.kernel")
-        inputs, recipe = with_spacings(settings, inputs), _recipe(settings)
-
+    with _pool(settings, len(scans.inputs)) as pool, ExitStack() as stack:
+        recipe = _recipe(settings, scans)
         folder = stack.enter_context(OutputFolder(output, "run"))
-        if folder.kind in ("measure", "simulate"):  # their files have the same names as a run's
-            raise UsageError(f"{folder.path} was written by `gumbelscan {folder.kind}`. Choose another output folder.")
-        folder.require_own(["run.yaml", *_TABLES])
-        journal = Journal(folder, _RESULTS, _DERIVED)
-        replaced = journal.begin(str(settings.input), {each.image for each in inputs}, _fingerprint(recipe))
-        folder.write("run.yaml", record_yaml(recipe.settings, recipe.model_sha256))
+        _check_folder(folder, settings)
+        journal, reviews = Journal(folder, _RESULTS, DERIVED, editable=("rois/",)), Reviews(folder)
+        if reviews.unseen() and folder.holds("summary.csv"):
+            reviews.see(read_run(output).frames)
+        replaced = journal.begin(str(settings.input), {each.image for each in scans.inputs}, _fingerprint(recipe))
+        if replaced:
+            scans.notices.append("The settings have changed, so the earlier results in this folder were replaced.")
+        folder.write("run.yaml", record_yaml(recipe.settings, recipe.model_sha256, spacing_sha256(settings)))
 
-        batch = Batch(recipe, journal, stack.enter_context(progress_bar(len(inputs), show_progress)))
-        batch.work(pool, inputs)
+        with progress_bar(len(scans.inputs), show_progress) as bar:
+            batch = Batch(recipe, scans, journal, reviews, bar)
+            batch.work(pool)
         journal.sweep()
+        if not (own := list(batch.rows())):
+            raise scans.none_is_a_scan(settings.input)
+        rows = reviews.apply(recipe.settings, own, root) if settings.model else own
+        write_summary(folder, scans, own)
+    scans.notices += [f"{file} belongs to no scan, and was not measured." for file in reviews.strays]
+    if reviews.changed and not replaced:
+        scans.notices += following.renew(settings, show_progress)
+    return RunSummary(output, tally(rows, reviews.failures), batch.reused, scans)
 
-        rows = partial(batch.rows, inputs)
-        if settings.model:
-            folder.write("measurements.csv", outputs.measurements_csv(rows))
-        # Last, because other commands take it as the sign of a finished run.
-        folder.write("summary.csv", outputs.summary_csv(rows()))
-        return RunSummary(output, tally(rows()), batch.reused, replaced, recipe.settings)
+
+def _pool(settings: Settings, inputs: int) -> ClusterPool | LocalPool:
+    if settings.scheduler:
+        return ClusterPool(settings.scheduler, settings.timeout)
+    pool = LocalPool(settings.jobs, settings.timeout)
+    pool.start(inputs, "gumbelscan.jobs.run.worker", "gumbelscan.mixture.kernel")
+    return pool
 
 
-def _recipe(settings: Settings) -> Recipe:
+def _check_folder(folder: OutputFolder, settings: Settings) -> None:
+    if folder.kind in ("measure", "simulate"):  # their files have the same names as a run's
+        raise UsageError(f"{folder.path} was written by `gumbelscan {folder.kind}`. Choose another output folder.")
+    if (Journal(folder).settings or {}).get("model") and not settings.model:
+        raise UsageError(
+            f"{folder.path} holds contours and measurements, which a run without a model would remove. "
+            "Give --model again, or choose another output folder."
+        )
+    folder.require_own(["run.yaml", *TABLES])
+
+
+def _recipe(settings: Settings, scans: Scans) -> Recipe:
     sha256 = file_sha256(settings.model) if settings.model else None
-    return Recipe(settings_for(load_model(settings.model, sha256), settings), sha256)
+    used = settings_for(load_model(settings.model, sha256), settings)
+    given, values = plain_settings(settings), plain_settings(used)
+    if learned := [f"{name} {value}" for name, value in values.items() if value != given[name]]:
+        scans.notices.append(f"As the model was learned: {'; '.join(learned)}.")
+    return Recipe(used, sha256)
 
 
 def _fingerprint(recipe: Recipe) -> dict[str, Any]:

@@ -3,20 +3,26 @@
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from gumbelscan.batch.tasks import Failure, attempt
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError
 from gumbelscan.core.frame import Frame
 from gumbelscan.io.files import file_sha256
-from gumbelscan.io.images.frames import count_frames, read_frames
-from gumbelscan.io.inputs import Input
+from gumbelscan.io.images.frames import read_layout
+from gumbelscan.io.images.stored import Layout
+from gumbelscan.io.inputs import Input, Place
 from gumbelscan.io.models.file import read_model
-from gumbelscan.io.run_folder import write as outputs
+from gumbelscan.io.run_folder.rows import FrameResult
+from gumbelscan.io.run_folder.write import points_csv
 from gumbelscan.io.tracings.imagej import roi_zip_bytes
+from gumbelscan.jobs.results import Files, frame_files, frame_result
+from gumbelscan.jobs.scans import frames_at
 from gumbelscan.learning.model import Model
 from gumbelscan.pipeline import analyse_frame
-from gumbelscan.report.drawing.overlay import overlay_png
 
 
 @dataclass(frozen=True)
@@ -33,47 +39,36 @@ class Opening:
     known_sha256: str | None
 
 
-@dataclass(frozen=True)
-class Stretch:
-    """Some of the frames of an input that has `frames` in all."""
-
-    source: Input
-    frames: int
-    indices: range
-
-
-@dataclass(frozen=True)
-class Done:
-    index: int
-    files: dict[str, bytes]
-    row: outputs.Row
+class Done(NamedTuple):
+    place: Place
+    row: FrameResult
+    files: Files
 
 
 @dataclass(frozen=True)
 class Opened:
     sha256: str
-    frames: int
+    layout: Layout
     first: list[Done] | Failure
     """The first frame. The rest of a clip is shared out among the workers."""
 
 
 def open_input(recipe: Recipe, task: Opening) -> Opened | None:
     """None if the content is the known one."""
-    # Counting reads the header alone, so a file past the limits is refused before all of it is read.
-    frames = count_frames(task.source.path)
+    # The layout comes from the header alone, so a file past the limits is refused before all of it is read.
+    layout = read_layout(task.source.path)
     sha256 = file_sha256(task.source.path)
     if sha256 == task.known_sha256:
         return None
-    first = attempt(partial(do_stretch, recipe), Stretch(task.source, frames, range(1)))
-    return Opened(sha256, frames, first)
+    if recipe.settings.window != "auto":  # it names one pane
+        layout = layout._replace(panes=())
+    first = Place(task.source, 0, layout.frames, min(len(layout.panes), 1))
+    return Opened(sha256, layout, attempt(partial(do_stretch, recipe), [first]))
 
 
-def do_stretch(recipe: Recipe, task: Stretch) -> list[Done]:
-    frames = read_frames(task.source.path, task.indices.start, task.indices.stop)
-    done = [_do_frame(recipe, task, frame) for frame in frames]
-    if len(done) < len(task.indices):
-        raise InputError(f"{task.source.path}: the file ends before frame {task.indices[len(done)] + 1}")
-    return done
+def do_stretch(recipe: Recipe, places: list[Place]) -> list[Done]:
+    """Some frames of one input, in order."""
+    return [_do_frame(recipe, place, frame) for place, frame in frames_at(places)]
 
 
 @lru_cache(maxsize=1)
@@ -86,24 +81,10 @@ def load_model(path: Path | None, sha256: str | None) -> Model | None:
     return model
 
 
-def _do_frame(recipe: Recipe, task: Stretch, frame: Frame) -> Done:
+def _do_frame(recipe: Recipe, place: Place, frame: Frame) -> Done:
     model = load_model(recipe.settings.model, recipe.model_sha256)
-    found = analyse_frame(frame, recipe.settings, model, task.source.spacing)
-    name = outputs.frame_name(task.source.name, frame.index, task.frames)
-
-    files = {f"points/{name}.csv": outputs.points_csv(found.points)}
-    if recipe.settings.overlays:
-        picture = overlay_png(frame.pixels, found.window, found.points, found.contours, found.calipers)
-        files[f"overlays/{name}.png"] = picture
+    found = analyse_frame(frame, recipe.settings, model, place.source.spacing)
+    files = {f"points/{place.name}.csv": points_csv(found.points)} | frame_files(place, frame, found, recipe.settings)
     if model:
-        files[f"contours/{name}.csv"] = outputs.contours_csv(found.contours)
-        files[f"rois/{name}.zip"] = roi_zip_bytes(found.contours)
-
-    cells = {
-        **outputs.frame_cells(frame),
-        "points": len(found.points),
-        **outputs.window_cells(found.window),
-        **outputs.spacing_cells(found.spacing),
-        **(outputs.grade_cells(found.doubts) if model else {}),
-    }
-    return Done(frame.index, files, outputs.Row(cells, outputs.measurement_cells(found.measurements)))
+        files[f"rois/{place.name}.zip"] = roi_zip_bytes(found.contours, frame.checksum)
+    return Done(place, replace(frame_result(place, frame, found), points=len(found.points)), files)

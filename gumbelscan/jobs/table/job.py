@@ -10,10 +10,11 @@ from gumbelscan.config.files import record_yaml
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError
 from gumbelscan.core.geometry import Shape
+from gumbelscan.io.inputs import Place
 from gumbelscan.io.tracings.pairing import Pairing
-from gumbelscan.jobs.scans import list_scans, output_folder
+from gumbelscan.jobs.scans import Scans, list_scans, output_folder
 from gumbelscan.jobs.table.worker import figures, score_methods
-from gumbelscan.jobs.traced import Place, traced_set
+from gumbelscan.jobs.traced import traced_set
 from gumbelscan.metrics.points import PointScores
 from gumbelscan.report.drawing.column import column_figure
 from gumbelscan.report.tables.paper import method_records, paper_tables
@@ -27,6 +28,7 @@ class TableSummary:
     output: Path
     tables: list[Table]
     pairing: Pairing
+    scans: Scans
     failures: list[tuple[str, str]]
     """The image and the cause, for each scan or tracing that could not be used."""
 
@@ -36,9 +38,9 @@ def table(
 ) -> TableSummary:
     """The window, the flips and `min_strength` in `settings` apply; every method is run, whichever it names."""
     output = output_folder(settings)
-    inputs = list_scans(settings.input, output)
+    scans = list_scans(settings, output)
     with (
-        traced_set(settings, inputs, contours, shape, show_progress) as traced,
+        traced_set(settings, scans, contours, shape, show_progress) as traced,
         OutputFolder(output, "table") as folder,
     ):
         folder.require_own(_FILES)
@@ -53,9 +55,9 @@ def table(
         for _, (column, panels) in traced.map(partial(figures, settings), [case]):
             files |= {"figure4.png": column_figure(case.name, column), "figure5.png": panels}
         folder.delete(_FILES)
-        for name, data in (files | {"table.yaml": record_yaml(settings, None)}).items():
+        for name, data in (files | {"table.yaml": record_yaml(settings)}).items():
             folder.write(name, data)
-    return TableSummary(output, tables, traced.pairing, traced.listed_failures())
+    return TableSummary(output, tables, traced.pairing, scans, traced.listed_failures())
 
 
 def _median_case(scored: list[tuple[Place, dict[str, PointScores]]]) -> Place:

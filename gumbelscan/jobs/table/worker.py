@@ -5,12 +5,12 @@ import zlib
 import numpy as np
 
 from gumbelscan.config.settings import Settings
-from gumbelscan.core.frame import Frame
+from gumbelscan.core.frame import Frame, pane_of
 from gumbelscan.core.geometry import Contour
 from gumbelscan.detectors.baselines import gradient_points, intensity_points, random_points
 from gumbelscan.detectors.gumbel import gumbel_points
 from gumbelscan.detectors.paper import paper_points
-from gumbelscan.jobs.traced import Place
+from gumbelscan.io.inputs import Place
 from gumbelscan.metrics.pixels import XY
 from gumbelscan.metrics.points import PointScores, TracedPixels, score_points
 from gumbelscan.report.drawing.column import FittedColumn, fit_column
@@ -31,7 +31,7 @@ def score_methods(
     settings: Settings, place: Place, frame: Frame, tracing: tuple[Contour, ...]
 ) -> dict[str, PointScores]:
     traced = TracedPixels(tracing, (frame.pixels.shape[0], frame.pixels.shape[1]))
-    scan = prepare(frame, settings.framing)
+    scan = prepare(pane_of(frame, tracing), settings.framing)
     found = _papers_methods(scan)
     # Seeded by the pixels: each scan has a draw of its own, whatever its name and its place in the batch.
     chance = random_points(scan.image, scan.window, len(found["paper"]), seed=zlib.crc32(scan.image.data))
@@ -42,7 +42,7 @@ def score_methods(
 
 def figures(settings: Settings, place: Place, frame: Frame, tracing: tuple[Contour, ...]) -> tuple[FittedColumn, bytes]:
     """The column at the middle of the tracing, for Figure 4, and Figure 5 as a PNG file."""
-    scan = prepare(frame, settings.framing)
+    scan = prepare(pane_of(frame, tracing), settings.framing)
     window = scan.flip.window(scan.window)
     traced_x = np.concatenate([contour.xy[:, 0] for contour in tracing])
     x = np.clip((traced_x.min() + traced_x.max()) / 2, window.box.x, window.box.x + window.box.width - 1)

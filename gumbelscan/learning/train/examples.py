@@ -1,14 +1,15 @@
 """Traced images, and the checks that they describe one consistent set of structures."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
-from itertools import combinations, pairwise
+from itertools import combinations, compress, pairwise
+from statistics import mode
 
 import numpy as np
 
-from gumbelscan.core.errors import InputError
+from gumbelscan.core.errors import InputError, did_you_mean
 from gumbelscan.core.geometry import Contour, Grey, resample, signed_area
 from gumbelscan.core.window import Window
 from gumbelscan.learning.features.scan import Curve
@@ -50,12 +51,28 @@ class Survey:
 
 
 def survey_tracings(examples: Sequence[Example]) -> Survey:
-    """Raises InputError, naming an image, unless the tracings can be learned from."""
-    closed = _kinds(examples)
-    layers = [name for name in closed if not closed[name]]
-    transposed = _run_downwards(examples)
-    regions = tuple(name for name in closed if closed[name])
-    return Survey(_in_order(layers, examples, transposed), regions, transposed, _symmetric(examples))
+    """Raises InputError, with every fault and its image, unless the tracings can be learned from."""
+    survey, faults = _examine(examples)
+    if faults:
+        raise InputError("\n".join(faults))
+    return survey
+
+
+def faults_in(examples: Sequence[Example]) -> list[str]:
+    return _examine(examples)[1]
+
+
+def _examine(examples: Sequence[Example]) -> tuple[Survey, list[str]]:
+    if len(examples) > MAX_TRACINGS:
+        raise InputError(f"learning takes at most {MAX_TRACINGS} traced images; found {len(examples)}")
+    faults: list[str] = []
+    closed = _kinds(examples, faults)
+    # Each check goes on with what has passed the one before, so that one fault is not reported as several.
+    sound = [replace(each, contours=tuple(_sound_contours(each, closed, faults))) for each in examples]
+    transposed = _run_downwards(sound, faults)
+    present = {contour.name for example in sound for contour in example.contours}
+    layers = _in_order([name for name in closed if not closed[name] and name in present], sound, transposed, faults)
+    return Survey(layers, tuple(name for name in closed if closed[name]), transposed, _symmetric(sound)), faults
 
 
 def left_to_right(curve: Curve) -> Curve:
@@ -64,54 +81,56 @@ def left_to_right(curve: Curve) -> Curve:
     return forwards[np.concatenate([[True], forwards[1:, 0] > np.maximum.accumulate(forwards[:-1, 0])])]
 
 
-def _kinds(examples: Sequence[Example]) -> dict[str, bool]:
-    """Whether each structure is closed, by name."""
-    if len(examples) > MAX_TRACINGS:
-        raise InputError(f"learning takes at most {MAX_TRACINGS} traced images; found {len(examples)}")
-    first: dict[str, tuple[bool, str]] = {}
-    counts: Counter[str] = Counter()
+def _kinds(examples: Sequence[Example], faults: list[str]) -> dict[str, bool]:
+    """Whether each structure is mostly closed, by name."""
+    uses: dict[str, dict[str, bool]] = defaultdict(dict)
     for example in examples:
-        for name, count in Counter(contour.name for contour in example.contours).items():
-            if count > 1:
-                raise InputError(f"{example.name}: {count} contours are named {name!r}; give each its own name")
         for contour in example.contours:
-            _check_contour(contour, example)
-            closed, source = first.setdefault(contour.name, (contour.closed, example.name))
-            if closed != contour.closed:
-                region, layer = (source, example.name) if closed else (example.name, source)
-                raise InputError(f"{contour.name!r} is a closed region in {region} but an open layer in {layer}")
-            counts[contour.name] += 1
+            uses[contour.name][example.name] = contour.closed
     traced = sum(bool(example.contours) for example in examples)
     if traced < MIN_TRACINGS:
-        raise InputError(f"learning needs at least {MIN_TRACINGS} traced images, and about 20 are best; found {traced}")
-    for name, count in counts.items():
-        if count < MIN_TRACINGS:
-            raise InputError(
-                f"{name!r} is traced in only {count} of {traced} images, such as {first[name][1]}; a structure needs "
-                f"at least {MIN_TRACINGS} tracings, with the same name in each"
-            )
-    if len(counts) > MAX_STRUCTURES:
-        raise InputError(f"the tracings name {len(counts)} structures; one model holds at most {MAX_STRUCTURES}")
-    return {name: first[name][0] for name in sorted(first)}
+        faults.append(f"learning needs at least {MIN_TRACINGS} traced images, and about 20 are best; found {traced}")
+    common = [name for name in uses if len(uses[name]) >= MIN_TRACINGS]
+    for name in [name for name in uses if name not in common and traced >= MIN_TRACINGS]:
+        faults.append(
+            f"{name!r} is traced in only {len(uses[name])} of {traced} images ({', '.join(uses[name])}); a structure "
+            f"needs at least {MIN_TRACINGS} tracings, with the same name in each.{did_you_mean(name, common)}"
+        )
+    if len(uses) > MAX_STRUCTURES:
+        faults.append(f"the tracings name {len(uses)} structures; one model holds at most {MAX_STRUCTURES}")
+    return {name: mode(uses[name].values()) for name in sorted(uses)}
 
 
-def _check_contour(contour: Contour, example: Example) -> None:
+def _sound_contours(example: Example, closed: Mapping[str, bool], faults: list[str]) -> Iterator[Contour]:
+    for name, count in Counter(contour.name for contour in example.contours).items():
+        contour = next(each for each in example.contours if each.name == name)
+        fault = f"is in {count} parts; give each its own name" if count > 1 else _fault(contour, example, closed[name])
+        if fault:
+            faults.append(f"{example.name}: the tracing of {name[:MAX_NAME_LENGTH]!r} {fault}")
+        else:
+            yield contour
+
+
+def _fault(contour: Contour, example: Example, usually_closed: bool) -> str | None:
     if not 0 < len(contour.name) <= MAX_NAME_LENGTH:
-        raise InputError(f"{example.name}: a contour's name must have 1 to {MAX_NAME_LENGTH} characters")
-    what = f"{example.name}: the tracing of {contour.name!r}"
+        return f"must have a name of 1 to {MAX_NAME_LENGTH} characters"
     if not np.isfinite(contour.xy).all():
-        raise InputError(f"{what} has a coordinate that is not a number")
+        return "has a coordinate that is not a number"
     if len(contour.xy) < 2 or np.ptp(contour.xy, axis=0).max() < _MIN_EXTENT_PX:
-        raise InputError(f"{what} is less than {_MIN_EXTENT_PX} pixels long")
+        return f"is less than {_MIN_EXTENT_PX} pixels long"
     if contour.closed and abs(signed_area(contour.xy)) < _MIN_EXTENT_PX**2:
-        raise InputError(f"{what} encloses no area; if it is a line, trace it as a layer")
+        return "encloses no area; if it is a line, trace it as a layer"
+    if contour.closed != usually_closed:
+        kinds = ("an open layer", "a closed region")
+        return f"is {kinds[contour.closed]}, but {kinds[usually_closed]} in other images"
     box = example.window.box
     shares = (contour.xy - [box.x, box.y]) / [box.width, box.height]
     if np.abs(shares - 0.5).max() > 1.5 or np.abs(shares.mean(axis=0) - 0.5).max() > 0.52:
-        raise InputError(f"{what} lies outside the scan window {tuple(box)}; check the tracing, or set the window")
+        return f"lies outside the scan window {tuple(box)}; check the tracing, or set the window"
+    return None
 
 
-def _run_downwards(examples: Sequence[Example]) -> bool:
+def _run_downwards(examples: Sequence[Example], faults: list[str]) -> bool:
     """Whether the layers are better described as x for each y than as y for each x."""
     layers = [(example, contour) for example in examples for contour in example.contours if not contour.closed]
     if not layers:
@@ -120,18 +139,19 @@ def _run_downwards(examples: Sequence[Example]) -> bool:
     advances = np.array([np.abs(path[-1] - path[0]) for path in paths])
     travels = np.array([np.abs(np.diff(path, axis=0)).sum(axis=0) for path in paths])
     lengths = np.hypot(*travels.T)[:, None] + 1e-9
-    faults = ((travels - advances) / 2 > _MAX_DOUBLING_BACK * lengths) | (advances < 0.15 * lengths)
-    axis = min((0, 1), key=lambda axis: (faults[:, axis].sum(), -(advances / lengths)[:, axis].mean()))
-    if faults[:, axis].any():
-        example, contour = layers[faults[:, axis].argmax()]
-        raise InputError(
-            f"{example.name}: the layer {contour.name!r} does not run steadily {('across', 'down')[axis]} the image; "
-            "the layers of one model must all run across it or all down it, and an outline must be traced as a region"
-        )
+    unsteady = ((travels - advances) / 2 > _MAX_DOUBLING_BACK * lengths) | (advances < 0.15 * lengths)
+    axis = min((0, 1), key=lambda axis: (unsteady[:, axis].sum(), -(advances / lengths)[:, axis].mean()))
+    faults += (
+        f"{example.name}: the layer {contour.name!r} does not run steadily {('across', 'down')[axis]} the image; "
+        "the layers of one model must all run across it or all down it, and an outline must be traced as a region"
+        for example, contour in compress(layers, unsteady[:, axis])
+    )
     return bool(axis)
 
 
-def _in_order(names: Sequence[str], examples: Sequence[Example], transposed: bool) -> tuple[str, ...]:
+def _in_order(
+    names: Sequence[str], examples: Sequence[Example], transposed: bool, faults: list[str]
+) -> tuple[str, ...]:
     witnesses: dict[tuple[str, str], list[str]] = {}
     depths: dict[str, list[float]] = {name: [] for name in names}
     for example in examples:
@@ -153,7 +173,8 @@ def _in_order(names: Sequence[str], examples: Sequence[Example], transposed: boo
     except CycleError as error:
         cycle, relation = error.args[1], "left of" if transposed else "above"
         claims = [f"{a!r} is {relation} {b!r} in {witnesses[a, b][0]}" for a, b in pairwise(cycle)]
-        raise InputError(f"layers must keep their order, but {' and '.join(claims)}") from None
+        faults.append(f"layers must keep their order, but {' and '.join(claims)}")
+        return tuple(by_depth)
     order: list[str] = []
     while len(order) < len(names):
         order.append(next(name for name in by_depth if name not in order and set(earlier[name]) <= set(order)))

@@ -17,21 +17,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from gumbelscan.core.geometry import Box, Contour, Grey, fill
+from gumbelscan.core.palette import INDEX, PALETTE
 from gumbelscan.core.points import Points
 from gumbelscan.core.window import Window
-
-COLOURS = {
-    "window": (70, 140, 255),
-    "points": (255, 60, 200),
-    "contours": (255, 214, 0),
-    "calipers": (0, 229, 255),
-    "tracing": (0, 255, 0),
-}
-
-_GREYS = 128
-INDEX = {"black": 0, "white": _GREYS - 1} | {layer: _GREYS + offset for offset, layer in enumerate(COLOURS)}
-PALETTE = np.vstack([np.linspace([0] * 3, [255] * 3, _GREYS).round(), list(COLOURS.values())]).astype(np.uint8)
-"""The (red, green, blue) of each value that `draw` returns."""
 
 _FRACTION_BITS = 4
 _DIAGONAL_PER_LINE_PX = 650

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from gumbelscan.core.geometry import Contour, Grey
+from gumbelscan.core.palette import INDEX
 from gumbelscan.core.window import Window
-from gumbelscan.report.drawing.overlay import INDEX, cut_out, draw, encode
+from gumbelscan.report.drawing.overlay import cut_out, draw, encode
 
 _PANELS_ACROSS = 3
 _LEAST_PANEL_PX = 400

@@ -11,15 +11,16 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from gumbelscan.config.files import plain_settings
-from gumbelscan.io.run_folder.read import FrameResult, Run
+from gumbelscan.core.palette import COLOURS
+from gumbelscan.io.run_folder.read import Run
+from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.report.drawing import charts
-from gumbelscan.report.drawing.overlay import COLOURS
 from gumbelscan.report.tables.scores import score_tables
 from gumbelscan.report.tables.text import Table, number, printable
 
 _LISTED_FAILURES = 100
 _FEW_POINTS = 0.2  # of the batch's median, per column of the image
-_STATES = ("check", "failed", "ok")
+_STATES = ("check", "failed", "ok", "excluded")
 _ABSOLUTE_FOLDER = r"(?:[A-Za-z]:)?[/\\]+(?:[^/\\\s]+[/\\]+)+"
 
 
@@ -64,8 +65,8 @@ def page_files(
         gallery=gallery,
         colours=COLOURS,
         layers=[
-            "points",
-            *(["contours", "calipers"] if run.settings.model else []),
+            *(["points"] if run.has_points else []),
+            *(["contours", "calipers"] if run.has_contours else []),
             *(["tracing"] if scores.by_frame else []),
         ],
         histograms=histograms,
@@ -92,11 +93,12 @@ def _gallery(run: Run, scores: Scores, pictures: Pictures, public: Callable[[str
     cards = []
     for i, (state, reason) in _doubtful_first(run.frames, scores):
         frame = run.frames[i]
-        points, own = frame.points if frame.failure is None else None, scores.by_frame.get(frame.name, {})
+        points, own = frame.points, scores.by_frame.get(frame.name, {})
         card = {
             "id": i,
             "name": printable(frame.name),
             "state": state,
+            "source": frame.source,
             "reason": public("; ".join(filter(None, [reason, pictures.remarks.get(i)]))),
             "pictured": i in pictures.drawn,
             "values": [*map(frame.values.get, run.measurements), points, *map(own.get, scored)],
@@ -113,15 +115,15 @@ def _failures(run: Run, public: Callable[[str], str]) -> Table:
 
 def _doubtful_first(frames: Sequence[FrameResult], scores: Scores) -> list[tuple[int, tuple[str, str]]]:
     """Each frame's number, state and reason. Within a state, the lowest F comes first."""
-    density = [frame.points / max(frame.size[1], 1) for frame in frames]
+    density = [(frame.points or 0) / max(frame.size[1], 1) for frame in frames]
     usual = float(np.median([each for each in density if each] or [0]))
 
     def verdict(i: int) -> tuple[str, str]:
         frame = frames[i]
-        if frame.failure is not None:
+        if frame.failure and frame.grade != "excluded":
             return "failed", frame.failure
-        if frame.flagged or frame.values:
-            return "check" if frame.flagged else "ok", frame.reason
+        if frame.grade:
+            return frame.grade, frame.reason
         if not frame.points:
             return "check", "no boundary points"
         return (
@@ -152,7 +154,7 @@ def _charts(run: Run) -> Iterator[tuple[str | None, str, bytes]]:
 
     files = defaultdict(list)
     for frame in run.frames:
-        files[frame.image].append(frame)
+        files[f"{frame.image}, pane {frame.pane}" if frame.pane else frame.image].append(frame)
     for clip, frames in files.items():
         # A frame that failed has no time.
         timed = [frame for frame in frames if frame.time_s is not None]
@@ -169,6 +171,9 @@ def _counts(run: Run, states: Counter[str], scores: Scores) -> list[tuple[str, s
     counts = [("", f"{len(run.frames):,}", "images" if files == len(run.frames) else f"frames (files: {files:,})")]
     for state, label in (("ok", "ok"), ("check", "to check"), ("failed", "failed")):
         counts.append((state if states[state] else "", f"{states[state]:,}", label))
+    sources = Counter(frame.source for frame in run.frames)
+    reviewed = {"corrected": sources["corrected"], "accepted": sources["accepted"], "excluded": states["excluded"]}
+    counts += [("", f"{count:,}", label) for label, count in reviewed.items() if count]
     if points := scores.summary.get("points"):
         counts.append(("", number(points["f"]["mean"], 3), "mean F of the points"))
     return counts

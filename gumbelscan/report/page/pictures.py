@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gumbelscan.core.geometry import Contour
+from gumbelscan.core.palette import OWN_PICTURE, PALETTE
 from gumbelscan.core.window import Window
-from gumbelscan.report.drawing.overlay import PALETTE, cut_out, draw
+from gumbelscan.report.drawing.overlay import cut_out, draw
 
 _SCAN_BOUNDS_PX = (1400, 1100)
 _THUMBNAIL_BOUNDS_PX = (360, 270)
 _JPEG: dict[str, Any] = {"plugin": "pillow", "extension": ".jpg", "quality": 80, "subsampling": "4:4:4"}
+_JPEG["comment"] = OWN_PICTURE
 _SIMPLIFIED_PX = 0.3
 
 

@@ -37,6 +37,15 @@ def tolerance_note(tolerance: str) -> str:
     return f"Distances run from each traced pixel to the nearest point. The tolerance for F is {tolerance}."
 
 
+def _review_notes(records: list[Summary], summary: Summary) -> list[str]:
+    notes = [f"Excluded, and not counted: {summary['excluded']:,}."] if summary.get("excluded") else []
+    if any(each["images"] == "model" for each in records):
+        notes.append(
+            "model is the model's own error on all images, before any correction; all and ok include corrections."
+        )
+    return notes
+
+
 def _points(summary: Summary) -> Table:
     rows = [
         [label, *(number(summary["points"][key][kind], decimals) for key, (_, decimals) in POINT_FIGURES.items())]
@@ -61,6 +70,7 @@ def _contours(summary: Summary) -> Table:
     ]
     header = ["Contour", "Images", "n", "Not found", "Distance px", "HD95 px", "Dice"]
     notes = ["Means over images; ok leaves out those graded check. Distance and HD95 pool both directions."]
+    notes += _review_notes(summary["contours"], summary)
     if all(each["misses"] == each["n"] for each in summary["contours"]):
         notes.append(
             f"No traced contour was found. Did the model learn with --shape {summary['shape']}, as given here?"
@@ -83,5 +93,6 @@ def _agreement(summary: Summary) -> Table:
     notes = ["Bias is measured minus tracing or reference. SEP is the standard error of prediction, free of the bias."]
     if most := max(each["unmeasured"] for each in summary["agreement"]):
         notes.append(f"Images that lack a measurement are left out of its rows: up to {most:,}.")
+    notes += _review_notes(summary["agreement"], summary)
     header = ["Measurement", "Against", "Images", "n", "Bias", "SEP", "95% limits", "ICC(A,1)"]
     return Table("Agreement of the measurements", header, rows, [*notes, *summary["reference_notes"]], labels=3)

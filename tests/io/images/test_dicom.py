@@ -4,14 +4,25 @@ import imagecodecs
 import numpy as np
 import pytest
 from pydicom import dcmread, examples, uid
-from pydicom.encaps import encapsulate
+from pydicom.encaps import encapsulate, generate_frames
 from pydicom.pixels import apply_color_lut
 
 from gumbelscan.core.errors import InputError
 from gumbelscan.core.geometry import Box, Spacing
 from gumbelscan.io.images import dicom as reader
-from gumbelscan.io.images.frames import count_frames, read_frames
-from tests.io.samples import CINE, ENCODERS, PATIENT, dicom, pixels_of, region, save_compressed, save_dicom, scan
+from gumbelscan.io.images.frames import read_frames
+from tests.io.samples import (
+    CINE,
+    ENCODERS,
+    PATIENT,
+    count_frames,
+    dicom,
+    pixels_of,
+    region,
+    save_compressed,
+    save_dicom,
+    scan,
+)
 
 
 def first_frame(tmp_path, **tags):
@@ -110,10 +121,54 @@ def test_pixel_spacing_serves_where_there_are_no_regions(tmp_path):
     assert first_frame(tmp_path, PixelSpacing=[1, 1]).spacing is None
 
 
-def test_a_split_screen_is_refused_by_name(tmp_path):
-    with pytest.raises(InputError, match=r"IM0001: shows 2 tissue regions"):
-        first_frame(tmp_path, SequenceOfUltrasoundRegions=[region(0, 0, 39, 59), region(40, 0, 79, 59)])
-    assert first_frame(tmp_path, SequenceOfUltrasoundRegions=[region(0, 0, 39, 59)] * 2).region == Box(0, 0, 40, 60)
+def test_a_split_screen_has_panes_and_a_region_that_is_listed_twice_has_not(tmp_path):
+    left, right = region(0, 0, 39, 59), region(40, 0, 79, 59, (0.03, 0.03), kind=2)
+    assert first_frame(tmp_path, SequenceOfUltrasoundRegions=[right, left]).panes == (
+        (Box(0, 0, 40, 60), Spacing(0.1, 0.2, "dicom")),
+        (Box(40, 0, 40, 60), Spacing(0.3, 0.3, "dicom")),
+    )
+    frame = first_frame(tmp_path, SequenceOfUltrasoundRegions=[left, left])
+    assert (frame.region, frame.panes) == (Box(0, 0, 40, 60), ())
+
+
+MEASURES = [tagged(PixelMeasuresSequence=[tagged(PixelSpacing=[0.2, 0.1])])]
+
+
+@pytest.mark.parametrize(
+    ("tags", "box"),
+    [
+        ({"SharedFunctionalGroupsSequence": MEASURES}, None),
+        ({"PerFrameFunctionalGroupsSequence": MEASURES}, None),
+        ({"SequenceOfUltrasoundRegions": [region(0, 0, 79, 59, kind=2)]}, Box(0, 0, 80, 60)),
+        (
+            {"SequenceOfUltrasoundRegions": [region(0, 50, 79, 59, kind=10, spatial=4)], "PixelSpacing": [0.2, 0.1]},
+            None,
+        ),
+        (
+            {"SequenceOfUltrasoundRegions": [region(0, 40, 79, 59, spatial=2)], "PixelSpacing": [0.2, 0.1]},
+            Box(0, 0, 80, 40),
+        ),
+    ],
+    ids=["shared", "per frame", "flow alone", "ECG", "M-mode"],
+)
+def test_other_places_for_the_scale(tmp_path, tags, box):
+    frame = first_frame(tmp_path, **tags)
+    assert (frame.spacing, frame.region) == (Spacing(0.1, 0.2, "dicom"), box)
+
+
+@pytest.mark.parametrize("declared", [1, 3])
+@pytest.mark.parametrize("syntax", [uid.ExplicitVRLittleEndian, uid.JPEGBaseline8Bit])
+def test_more_frames_than_the_header_declares_are_not_dropped(tmp_path, syntax, declared):
+    dataset = dcmread(save_compressed(tmp_path / "a", syntax))
+    dataset.NumberOfFrames = declared
+    with pytest.raises(InputError, match=f"holds 4 frames, but its header declares {declared}"):
+        count_frames(save_dicom(tmp_path / "b", dataset))
+
+
+def test_run_length_frames_in_several_fragments(tmp_path):
+    dataset = dcmread(save_compressed(tmp_path / "a", uid.RLELossless))
+    dataset.PixelData = encapsulate(list(generate_frames(dataset.PixelData, number_of_frames=4)), 3)
+    np.testing.assert_array_equal([each.pixels for each in read_frames(save_dicom(tmp_path / "b", dataset))], CINE)
 
 
 def test_real_ultrasound_files():

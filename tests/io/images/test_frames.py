@@ -11,8 +11,8 @@ from PIL import Image, ImageOps
 
 from gumbelscan.core.errors import InputError
 from gumbelscan.core.geometry import Spacing
-from gumbelscan.io.images.frames import count_frames, read_frames
-from tests.io.samples import pixels_of, png, save, save_stack, scan, with_palette
+from gumbelscan.io.images.frames import read_frames
+from tests.io.samples import count_frames, pixels_of, png, save, save_stack, scan, with_palette
 
 SHUFFLE = np.random.default_rng(1).permutation(256).astype(np.uint8)
 

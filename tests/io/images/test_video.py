@@ -6,8 +6,8 @@ import pytest
 
 from gumbelscan.core.errors import InputError
 from gumbelscan.io.images import video
-from gumbelscan.io.images.frames import count_frames, read_frames
-from tests.io.samples import save_video
+from gumbelscan.io.images.frames import read_frames
+from tests.io.samples import count_frames, save_video
 
 OPEN_GOP = {"x264-params": "open-gop=1:keyint=7:bframes=3:b-adapt=0:scenecut=0"}
 

@@ -15,7 +15,19 @@ from gumbelscan.io.tracings import imagej as rois
 from gumbelscan.io.tracings.imagej import roi_zip_bytes
 from gumbelscan.io.tracings.load import read_sheets
 from gumbelscan.io.tracings.pairing import pair_tracings
-from tests.io.samples import SIZE, SQUARE, coco, cvat, labelme, load, roi, square_mask, square_tracings, zipped
+from tests.io.samples import (
+    SIZE,
+    SQUARE,
+    coco,
+    contours_of,
+    cvat,
+    labelme,
+    load,
+    roi,
+    square_mask,
+    square_tracings,
+    zipped,
+)
 
 LINE = np.array([[5.25, 20.0], [40, 22.5], [70, 21]])
 OWN = (
@@ -172,7 +184,7 @@ def test_a_tracing_for_a_larger_image_is_an_error(tmp_path, name):
         ("a.xml", "<annotations>" + "<a>" * 99, "nested deeper"),
         ("a.xml", '<!DOCTYPE a [<!ENTITY b "c">]><annotations/>', "entities"),
         ("a.roi", "something else", "not an ImageJ ROI"),
-        ("a.xlsx", "PK", "is not a mask"),
+        ("a.docx", "PK", "is not a mask"),
     ],
     ids=lambda value: str(value)[:20],
 )
@@ -217,7 +229,7 @@ def test_real_annotation_files(shared):
     pairing = pair_tracings(files / "coco", [(image["file_name"], str(image["id"])) for image in document["images"]])
     assert pairing.untraced == ("2",)
     for image in (image for image in document["images"] if image["id"] != 2):
-        contours = pairing.matched[str(image["id"])].load((image["height"], image["width"]), "region")
+        contours = contours_of(pairing.matched[str(image["id"])], (image["height"], image["width"]), "region")
         areas = [each["area"] for each in document["annotations"] if each["image_id"] == image["id"]]
         assert sum(abs(signed_area(each.xy)) for each in contours) == pytest.approx(sum(areas), rel=0.03)
 

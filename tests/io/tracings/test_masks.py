@@ -11,7 +11,7 @@ from gumbelscan.core.masks.curves import mask_curves
 from gumbelscan.core.masks.edges import boundary
 from gumbelscan.io.inputs import find_inputs
 from gumbelscan.io.tracings.pairing import pair_tracings
-from tests.io.samples import SIZE, load, save, save_stack, scan, square_mask, with_palette
+from tests.io.samples import SIZE, contours_of, load, save, save_stack, scan, square_mask, with_palette
 
 Y, X = np.mgrid[:200, :240]
 MASK = square_mask()
@@ -161,7 +161,7 @@ def test_a_stack_of_masks_traces_the_frames_that_are_not_blank(tmp_path):
     path = save_stack(tmp_path / "c_mask.tif", [BLACK, MASK, BLACK])
     frames = [("c.avi", f"c/frame-0000{frame}") for frame in (1, 2, 3)]
     ((name, tracing),) = pair_tracings(tmp_path, frames).matched.items()
-    assert (name, signed_area(tracing.load(SIZE, "region")[0].xy)) == ("c/frame-00002", 400)
+    assert (name, signed_area(contours_of(tracing, SIZE, "region")[0].xy)) == ("c/frame-00002", 400)
     assert "a page for each frame" in pair_tracings(tmp_path, frames[:2]).ambiguous[0]
     with pytest.raises(InputError, match="is a stack of masks"):
         load(path)
@@ -177,7 +177,7 @@ def test_real_masks(shared, name, shape, structures):
     assert len(pairing.matched) == 20 and not (pairing.untraced or pairing.orphans or pairing.ambiguous)
     for tracing in pairing.matched.values():
         mask = cv2.imread(str(tracing.parts[0].path), cv2.IMREAD_GRAYSCALE) > 127
-        contours = tracing.load(mask.shape, shape)
+        contours = contours_of(tracing, mask.shape, shape)
         assert [contour.name for contour in contours] == structures
         if name == "breast":
             np.testing.assert_array_equal(fill(contours[0].xy, mask.shape), ndimage.binary_fill_holes(mask))

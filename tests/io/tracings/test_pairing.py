@@ -7,7 +7,7 @@ import pytest
 from gumbelscan.core.errors import InputError
 from gumbelscan.io.inputs import find_inputs
 from gumbelscan.io.tracings.pairing import pair_tracings
-from tests.io.samples import SIZE, SQUARE, coco, png, roi, scan, square_mask, zipped
+from tests.io.samples import SIZE, SQUARE, coco, contours_of, png, roi, scan, square_mask, zipped
 
 CONTENT = {"png": png(square_mask()), "csv": b"x,y\n10,10\n30,10\n30,30\n", "roi": roi(SQUARE)}
 CLIP = [("c.avi", f"c/frame-0000{frame}") for frame in (1, 2, 3)]
@@ -24,7 +24,9 @@ def stills(*images):
 
 
 def structures(pairing):
-    return {name: [each.name for each in tracing.load(SIZE, "region")] for name, tracing in pairing.matched.items()}
+    return {
+        name: [each.name for each in contours_of(tracing, SIZE, "region")] for name, tracing in pairing.matched.items()
+    }
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,10 @@ function figure(value) {
   return value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 1 ? 3 : Math.abs(value) < 1000 ? 2 : 0 });
 }
 
+function badge({ state, source }) {
+  return ["corrected", "accepted"].includes(source) ? `${state}, ${source}` : state;
+}
+
 // The gallery
 
 function list() {
@@ -33,7 +37,7 @@ function list() {
   const sign = byId("reverse").ariaPressed === "true" ? -1 : 1;
   listed = cards.filter((card) => {
     const text = `${card.name} ${card.reason}`.normalize().toLowerCase();
-    return (!state || card.state === state) && words.every((word) => text.includes(word));
+    return (!state || [card.state, card.source].includes(state)) && words.every((word) => text.includes(word));
   });
   if (sort === "name") {
     const { compare } = new Intl.Collator("en", { numeric: true });
@@ -64,7 +68,7 @@ function tile(card, index) {
     ? Object.assign(element("img", "picture"), { loading: "lazy", alt: "", src: `thumbnails/${card.id}.jpg` })
     : element("span", "picture", "No picture");
   const button = element("button", `card ${card.state}`, picture, element("b", "", card.name));
-  if (card.state !== "ok") button.append(element("span", "badge", card.state));
+  if (badge(card) !== "ok") button.append(element("span", "badge", badge(card)));
   if (card.reason) button.append(element("small", "reason", card.reason));
   const sort = Number(byId("sort").value);
   const figures = [...new Set([sort, ...headline])].filter((column) => (card.values[column] ?? null) !== null);
@@ -89,7 +93,7 @@ function view(index) {
   const card = listed[place];
   byId("name").textContent = card.name;
   byId("place").textContent = `${figure(place + 1)} of ${figure(listed.length)}`;
-  byId("verdict").replaceChildren(element("span", `badge ${card.state}`, card.state), ` ${card.reason}`);
+  byId("verdict").replaceChildren(element("span", `badge ${card.state}`, badge(card)), ` ${card.reason}`);
   const row = (value, i) => element("tr", "", element("td", "", columns[i]), element("td", "figure", figure(value)));
   byId("values").replaceChildren(...card.values.flatMap((value, i) => (value === null ? [] : [row(value, i)])));
   if (!viewer.open) viewer.showModal();

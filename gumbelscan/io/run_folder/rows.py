@@ -1,0 +1,100 @@
+"""A frame's rows in summary.csv and measurements.csv."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from gumbelscan.core.geometry import Source, Spacing
+from gumbelscan.core.window import Window
+from gumbelscan.io.inputs import Place
+from gumbelscan.io.names import PANE
+
+SUMMARY_COLUMNS = (
+    *("image", "status", "message", "frame", "time_s", "name", "width", "height", "points"),
+    *("window", "window_x", "window_y", "window_width", "window_height", "apex_x", "apex_y", "window_outline"),
+    *("spacing_x_mm", "spacing_y_mm", "spacing_source", "pane", "checksum"),
+)
+MEASUREMENT_COLUMNS = ("image", "frame", "time_s", "name", "grade", "reason", "spacing_source", "source")
+"""Each measurement adds a column after these."""
+
+
+class FrameResult(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Its fields are the columns. One that failed has little more than its names and the cause."""
+
+    image: str
+    frame: int
+    name: str
+    pane: int | None = None
+    status: Literal["ok", "failed"] = "ok"
+    message: str = ""
+    time_s: float | None = None
+    width: int | None = None
+    height: int | None = None
+    checksum: str = ""
+    points: int | None = None
+    window: str = ""
+    window_x: int | None = None
+    window_y: int | None = None
+    window_width: int | None = None
+    window_height: int | None = None
+    apex_x: float | None = None
+    apex_y: float | None = None
+    window_outline: str = ""
+    spacing_x_mm: float | None = None
+    spacing_y_mm: float | None = None
+    spacing_source: str = ""
+    grade: Literal["", "ok", "check", "excluded"] = ""
+    reason: str = ""
+    source: Source | None = None
+    values: dict[str, int | float] = field(default_factory=dict)
+
+    @classmethod
+    def at(cls, place: Place) -> "FrameResult":
+        return cls(place.source.image, place.index + 1, place.name, place.pane or None)
+
+    def failed(self, cause: str) -> "FrameResult":
+        return FrameResult(self.image, self.frame, self.name, self.pane, "failed", cause, grade="check", reason=cause)
+
+    def graded(self, doubts: Iterable[str]) -> "FrameResult":
+        reason = "; ".join(dict.fromkeys(doubts))
+        return replace(self, grade="check" if reason else "ok", reason=reason)
+
+    def excluded(self, reason: str) -> "FrameResult":
+        return replace(self, grade="excluded", reason=reason, values={})
+
+    @property
+    def doubts(self) -> list[str]:
+        return self.reason.split("; ") if self.reason else []
+
+    @property
+    def failure(self) -> str | None:
+        return self.message if self.status == "failed" else None
+
+    @property
+    def flagged(self) -> bool:
+        return self.grade == "check"
+
+    @property
+    def frame_name(self) -> str:
+        """The name of the whole frame, for a pane too."""
+        return PANE.sub("", self.name) if self.pane else self.name
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.height or 0, self.width or 0
+
+    @property
+    def spacing(self) -> Spacing | None:
+        known = self.spacing_x_mm and self.spacing_y_mm
+        return Spacing(self.spacing_x_mm or 0, self.spacing_y_mm or 0, self.spacing_source) if known else None
+
+    @property
+    def scan_window(self) -> Window:
+        return Window("polygon", np.array(self.window_outline.split(), float).reshape(-1, 2))
+
+
+def measured_columns(rows: Sequence[FrameResult]) -> list[str]:
+    return list(dict.fromkeys(column for row in rows for column in row.values))

@@ -1,0 +1,70 @@
+"""Signs that a shape is not the outline that was meant. Each gives doubts, worded to follow the shape's name."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from gumbelscan.core.geometry import fill, signed_area
+
+HOLES = "has holes"
+
+_HARMLESS_SHARE = 0.02
+"""Of an area: a pinhole, or the loop that a hand leaves where it closes an outline."""
+_WIDEST_PEN_PX = 10
+_RASTER = 256
+
+XY = NDArray[np.float64]
+
+
+def hole_doubts(share: float) -> tuple[str, ...]:
+    return (f"{HOLES}, {share:.0%} of it, that are counted as inside",) if share > _HARMLESS_SHARE / 2 else ()
+
+
+def mask_doubts(mask: NDArray[np.bool_], outline: XY) -> tuple[str, ...]:
+    """For a region read from `mask`. What a thin pen encloses is no hole."""
+    corner = np.floor(outline.min(axis=0)).clip(0).astype(int)
+    part = mask[corner[1] : int(outline[:, 1].max()) + 2, corner[0] : int(outline[:, 0].max()) + 2]
+    inked = part[fill(outline - corner, (part.shape[0], part.shape[1]))]
+    is_pen = inked.sum() < _WIDEST_PEN_PX / 2 * _length(outline) and 2 * inked.sum() < inked.size
+    return () if is_pen or not inked.size else hole_doubts(1 - float(inked.mean()))
+
+
+def outline_doubts(xy: XY, assumed_closed: bool) -> tuple[str, ...]:
+    """For the vertices of a region. `assumed_closed` means that the file does not say that it is one."""
+    extent, ring = np.ptp(xy, axis=0), np.vstack([xy, xy[:1]])
+    hull = cv2.convexHull(xy.astype(np.float32))
+    if cv2.contourArea(hull) < 1:
+        return ("encloses no area",)
+    if _length(ring) > 3 * cv2.arcLength(hull, True):
+        return ("zigzags, as a list of pixels or of points out of order does",)
+    if assumed_closed and len(xy) > 8 and _length(ring[-2:]) > 0.8 * _length(xy):
+        return ("looks like an open line; for those, give --shape layers",)
+    # Where an outline crosses itself, its loops count against each other, or twice.
+    stretched = (xy - xy.min(axis=0)) / extent * (_RASTER - 2) + 0.37
+    enclosed = np.count_nonzero(fill(stretched, (_RASTER, _RASTER)))
+    crosses = abs(abs(signed_area(stretched)) - enclosed) > _HARMLESS_SHARE * enclosed + _RASTER
+    return ("crosses itself",) if crosses else ()
+
+
+def line_doubts(xy: XY) -> tuple[str, ...]:
+    extent = np.ptp(xy, axis=0)
+    travel = np.abs(np.diff(xy[:, extent.argmax()])).sum()
+    wanders = travel > 1.5 * extent.max() or _length(xy) > 2.5 * np.hypot(*extent)
+    return ("doubles back, as an outline or a list of pixels does",) if wanders else ()
+
+
+def placement_doubts(xy: XY, closed: bool, size: tuple[int, int]) -> tuple[str, ...]:
+    if closed and abs(signed_area(xy)) > 0.95 * size[0] * size[1] and len(xy) > 4:
+        return ("follows the border of the image, as a frame round a mask does",)
+    return ("is under 3 pixels long, so it may be in other units",) if np.ptp(xy, axis=0).max() < 3 else ()
+
+
+def unit_doubts(xy: XY, size: tuple[int, int]) -> tuple[str, ...]:
+    """For all the vertices of a table that names no unit. Millimetres or percentages crowd into one corner."""
+    if (xy < np.array(size[::-1]) / 3).all() and (xy * 2 % 1).any():
+        return ("may not be in pixels; if it is, name the columns x_px and y_px",)
+    return ()
+
+
+def _length(xy: XY) -> float:
+    return float(np.hypot(*np.diff(xy, axis=0).T).sum())

@@ -1,0 +1,1 @@
+"""What people do to a result: correct its ROI, accept it, or exclude it."""

@@ -1,0 +1,53 @@
+"""Measuring one edited ROI set in place of the model's contours. It needs the scan, and not the model."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from gumbelscan.config.settings import Settings
+from gumbelscan.core.errors import InputError
+from gumbelscan.core.points import NO_POINTS
+from gumbelscan.io.files import file_sha256
+from gumbelscan.io.inputs import Place
+from gumbelscan.io.run_folder.read import read_contours, read_points
+from gumbelscan.io.run_folder.rows import FrameResult
+from gumbelscan.io.tracings.imagej import roi_zip_bytes
+from gumbelscan.io.tracings.load import Part, Tracing
+from gumbelscan.io.tracings.naming import name_structures
+from gumbelscan.jobs.corrections.origin import attributed, on_another_scan
+from gumbelscan.jobs.results import Files, frame_files, frame_result
+from gumbelscan.jobs.scans import frames_at
+from gumbelscan.measurements.take import usual_definitions
+from gumbelscan.pipeline import measure_frame
+
+
+class Edit(NamedTuple):
+    """`own` is the model's row, and `sha256` its scan's. `stale` means that the ROI was edited on an earlier scan."""
+
+    place: Place
+    own: FrameResult
+    sha256: str | None
+    stale: bool
+
+
+def measure_edit(folder: Path, settings: Settings, edit: Edit) -> tuple[FrameResult | None, Files]:
+    """The row and the files. No row means that the model's own stands: the set is gone, or nothing in it was moved."""
+    place, roi = edit.place, folder / "rois" / f"{edit.place.name}.zip"
+    ((_, frame),) = frames_at([place])
+    if frame.checksum != edit.own.checksum and file_sha256(place.source.path) != edit.sha256:
+        raise InputError("its scan has changed since the run")
+    contours = drawn = read_contours(folder, place.name, uncorrected=True)
+    if roi.exists():
+        drawing = name_structures({roi: Tracing(place.source.image, (Part(roi),)).read("region")})[roi]
+        edited = attributed(drawing.on(frame.size, frame), folder, edit.own)
+        if {(each.name, each.source) for each in edited} != {(each.name, "model") for each in drawn}:
+            contours = on_another_scan(edited) if edit.stale else edited
+
+    # The model's structures decide the columns, so that one which was deleted or misnamed is missed.
+    settings = replace(settings, measurements=settings.measurements or (*usual_definitions(drawn),))
+    found = measure_frame(frame, contours, settings, place.source.spacing)
+    x, y = read_points(folder, place.name)[0].T
+    files = frame_files(place, frame, replace(found, points=replace(NO_POINTS, x=x, y=y)), settings)
+    if not roi.exists():
+        files[f"rois/{place.name}.zip"] = roi_zip_bytes(drawn, frame.checksum)
+    return None if contours is drawn else frame_result(place, frame, found), files

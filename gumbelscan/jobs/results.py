@@ -1,0 +1,84 @@
+"""What `run`, `measure` and a correction all write: the row and files of a frame, and the tables of a folder."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from gumbelscan.batch.folder import OutputFolder
+from gumbelscan.config.settings import Settings
+from gumbelscan.core.frame import Frame
+from gumbelscan.io.inputs import Place
+from gumbelscan.io.run_folder.rows import FrameResult, measured_columns
+from gumbelscan.io.run_folder.write import UNCORRECTED, contours_csv, measurements_csv, summary_csv
+from gumbelscan.jobs.scans import Scans
+from gumbelscan.pipeline import Analysis
+from gumbelscan.report.drawing.overlay import overlay_png
+
+EVALUATION, REPORT = "evaluation", "report"
+"""The folders below OUT that `evaluate` and `report` write."""
+LEFT_OUT = "left-out.csv"
+TABLES = ("summary.csv", "measurements.csv", f"{UNCORRECTED}/measurements.csv", LEFT_OUT)
+DERIVED = (*TABLES, f"{EVALUATION}/", f"{REPORT}/")
+"""What is out of date once any frame has changed."""
+
+Files = dict[str, bytes]
+
+
+def frame_result(place: Place, frame: Frame, found: Analysis) -> FrameResult:
+    cells: dict[str, Any] = {f"window_{side}": value for side, value in found.window.box._asdict().items()}
+    if found.window.apex:
+        cells |= {f"apex_{axis}": round(float(value), 2) for axis, value in found.window.apex._asdict().items()}
+    if found.spacing:
+        cells |= {"spacing_x_mm": found.spacing.x_mm, "spacing_y_mm": found.spacing.y_mm}
+    sources = {contour.source for contour in found.contours}
+    row = replace(
+        FrameResult.at(place),
+        time_s=None if frame.time_s is None else round(frame.time_s, 6),
+        height=frame.size[0],
+        width=frame.size[1],
+        checksum=frame.checksum,
+        window=found.window.kind,
+        window_outline=" ".join(
+            f"{value:.2f}".rstrip("0").rstrip(".") for value in found.window.outline.ravel().tolist()
+        ),
+        spacing_source=found.spacing.source if found.spacing else "none (pixels)",
+        source=next((each for each in ("corrected", "model", "accepted", "traced") if each in sources), None),
+        values={column: round(value, 3) for column, value in found.measurements.items()},
+        **cells,
+    )
+    return row.graded(found.doubts) if found.contours or found.measurements else row
+
+
+def frame_files(place: Place, frame: Frame, found: Analysis, settings: Settings) -> Files:
+    """The contours and the overlay. What a person drew from scratch is shown as a tracing."""
+    files = {f"contours/{place.name}.csv": contours_csv(found.contours, frame.checksum)} if found.contours else {}
+    if settings.overlays:
+        contours, tracing = (
+            [each for each in found.contours if (each.source == "traced") == traced] for traced in (0, 1)
+        )
+        files[f"overlays/{place.name}.png"] = overlay_png(
+            frame.pixels, found.window, found.points, contours, found.calipers, tracing
+        )
+    return files
+
+
+def write_measurements(folder: OutputFolder, own: Sequence[FrameResult], reviewed: Sequence[FrameResult]) -> None:
+    """`own` are the rows before anyone corrected, accepted or excluded them."""
+    columns = measured_columns([*own, *reviewed])
+    changed = [before for before, after in zip(own, reviewed, strict=True) if before is not after]
+    # The model's rows are set aside first, or an interruption could leave a corrected row to pass for one.
+    if changed:
+        folder.write(f"{UNCORRECTED}/measurements.csv", measurements_csv(changed, columns))
+    folder.write("measurements.csv", measurements_csv(reviewed, columns))
+    if not changed:
+        folder.remove(f"{UNCORRECTED}/measurements.csv")
+
+
+def write_summary(folder: OutputFolder, scans: Scans, rows: Sequence[FrameResult]) -> None:
+    """Last of all, because other commands take summary.csv as the sign of a finished run."""
+    if scans.left_out:
+        folder.write(LEFT_OUT, scans.left_out_csv())
+    else:
+        folder.remove(LEFT_OUT)
+    folder.write("summary.csv", summary_csv(rows))
