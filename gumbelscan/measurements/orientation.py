@@ -1,0 +1,152 @@
+"""The direction of the fascicles between two aponeuroses, in a longitudinal scan of a muscle.
+
+1. The belly is cut out, clear of the bright bands of its layers (`belly.py`).
+2. Speckle is drawn out across the beam, and outweighs the fascicles. But it looks the same in a mirror, and slanted
+   fascicles do not. So the lesser of the smoothed power spectrum and its mirror image is taken for the speckle's, and
+   is divided out. Level fascicles survive this, as a ridge that is narrower than the smoothing.
+3. The power that is left is summed by direction, and the highest peak is the rough direction. It is clear if it stands
+   well above what chance gives, and no other peak comes near it.
+4. Line filters around that direction give each patch the angle of its bright streaks. The result is a robust mean of
+   these, weighted by strength. Fascicles curve, and this is their mean direction, where the peak is their commonest.
+
+Frequencies are in cycles per working pixel.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from gumbelscan.core.geometry import Contour, Grey
+from gumbelscan.measurements.belly import Belly, Plane, cut_belly
+
+_PADDING_PX = 16  # keeps the filters from wrapping round
+_SMOOTHING = (0.012, 0.04)  # of the spectrum, across and down: wider than a fascicles' ridge, narrower than speckle's
+_FLOOR = 0.003  # of the speckle's highest power; weaker frequencies hold the scanner's artefacts, and are not raised
+_BAND = (0.04, 0.25)  # below it lies shading, and above it little but noise
+
+_DIRECTIONS_DEG = np.arange(-70, 71)  # steeper streaks are shadows along the beam
+_SPREAD_DEG = 2.0  # about how much the fascicles of one muscle differ
+_LEAST_SCORE = 5.0  # standard errors
+_RIVAL_SHARE = 0.5
+_RIVAL_DEG = 15  # nearer peaks are one bundle of curved fascicles
+_LEAST_SIDE_PX = 20  # in a thinner or narrower belly, streaks are no longer than grains of speckle
+
+_LINE_PX = 12  # standard deviation along a line filter: several grains of speckle, and too short for fascicles to bend
+_OFFSETS_DEG = np.arange(-12, 13, 3)  # the filters, around the rough direction
+_PATCH_PX = 8
+_REACH_DEG = 10  # a patch this far from the mean shows something else, and has no say
+
+
+@dataclass(frozen=True)
+class Orientation:
+    angle_deg: float
+    """The true angle to the horizontal, positive where the fascicles go deeper towards the right."""
+    clear: bool
+    """Whether one direction stands out. If not, the angle is a guess."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Spectrum:
+    """The half of a belly's spectrum that has no negative frequency down the image, as (down, across)."""
+
+    values: NDArray[np.complex64]
+    speckle: Plane
+    """The power that speckle alone would give `values`."""
+    down: Plane
+    across: Plane
+    padded: tuple[int, int]
+
+
+def fascicle_orientation(image: Grey, upper: Contour, lower: Contour, aspect: float = 1.0) -> Orientation | None:
+    """The mean direction of the fascicles between the centre lines of two aponeuroses.
+
+    `aspect` is a pixel's height over its width. The result is None if there is no belly to look at: the layers share
+    hardly any column of the image, or `lower` is not below `upper`.
+    """
+    belly = cut_belly(image, upper, lower, aspect)
+    if belly is None:
+        return None
+    if not belly.texture.any():
+        return Orientation(0.0, clear=False)
+    spectrum = _without_speckle(belly.texture)
+    scores = _direction_scores(spectrum, belly)
+    rough_deg = float(_DIRECTIONS_DEG[scores.argmax()])
+    angle_deg = _mean_of_streaks(spectrum, belly, rough_deg)
+    true_deg = np.degrees(np.arctan(np.tan(np.radians(angle_deg)) * belly.aspect))
+    return Orientation(float(true_deg), _is_roomy(belly) and _stands_out(scores))
+
+
+def _without_speckle(texture: Plane) -> _Spectrum:
+    rows, columns = (2 * cv2.getOptimalDFTSize((side + _PADDING_PX) // 2) for side in texture.shape)
+    values = np.fft.rfft2(texture, (columns, rows), axes=(1, 0))
+    down, across = np.fft.rfftfreq(rows).astype(np.float32)[:, None], np.fft.fftfreq(columns).astype(np.float32)
+
+    # With the first column repeated at the end, zero is in the middle, and reversing the columns is the mirror.
+    power = np.pad(np.fft.fftshift(np.abs(values) ** 2, axes=1), ((0, 0), (0, 1)), "wrap")
+    power = cv2.GaussianBlur(power, (0, 0), _SMOOTHING[0] * columns, sigmaY=_SMOOTHING[1] * rows)
+    speckle = np.fft.ifftshift(np.minimum(power, power[:, ::-1])[:, :-1], axes=1)
+
+    squared = down**2 + across**2
+    band = (1 - np.exp(-squared / _BAND[0] ** 2)) * np.exp(-squared / (2 * _BAND[1] ** 2))
+    gain = band / np.sqrt(speckle + _FLOOR * speckle.max())
+    return _Spectrum(values * gain, speckle * gain**2, down, across, (rows, columns))
+
+
+def _direction_scores(spectrum: _Spectrum, belly: Belly) -> NDArray[np.float64]:
+    """By how many standard errors the power in each of `_DIRECTIONS_DEG` exceeds the usual share over the speckle's."""
+    # A streak's power lies at right angles to it. The first row, of upright streaks, is of no use.
+    down, across = spectrum.down[1:], spectrum.across
+    degree = (np.rint(np.degrees(np.arctan(-across / down))).astype(np.intp) + 90).ravel()
+    # Frequencies crowd a direction in proportion to their size. This evens that out, within the band.
+    emphasis = 1 / (np.hypot(down, across) + _BAND[0] / 2)
+    kernel = np.exp(-0.5 * ((np.arange(-90, 91) - _DIRECTIONS_DEG[:, None]) / _SPREAD_DEG) ** 2)
+
+    speckle = (spectrum.speckle[1:] * emphasis).ravel()
+    found = kernel @ np.bincount(degree, (np.abs(spectrum.values[1:]) ** 2 * emphasis).ravel(), 181)
+    expected = kernel @ np.bincount(degree, speckle, 181)
+    # The power of speckle at one frequency varies by as much as its mean. Padding and fading repeat frequencies.
+    repeats = np.prod(spectrum.padded) * (belly.weight**4).sum() / (belly.weight**2).sum() ** 2
+    error = np.sqrt(kernel**2 @ np.bincount(degree, speckle**2, 181) * repeats)
+    return (found / np.median(found / expected) - expected) / error
+
+
+def _stands_out(scores: NDArray[np.float64]) -> bool:
+    best = scores.argmax()
+    peaks = np.flatnonzero((scores[1:-1] >= scores[:-2]) & (scores[1:-1] >= scores[2:])) + 1
+    rival = scores[peaks[np.abs(peaks - best) > _RIVAL_DEG]].max(initial=0)
+    return bool(best in peaks and scores[best] >= _LEAST_SCORE and rival < _RIVAL_SHARE * scores[best])
+
+
+def _is_roomy(belly: Belly) -> bool:
+    return all(belly.weight.sum(axis).max() >= _LEAST_SIDE_PX for axis in (0, 1))
+
+
+def _mean_of_streaks(spectrum: _Spectrum, belly: Belly, rough_deg: float) -> float:
+    angles_deg = rough_deg + _OFFSETS_DEG
+    energy = np.array([_streak_energy(spectrum, belly, angle) for angle in np.radians(angles_deg).tolist()])
+    # Where a patch's best filter has a neighbour on each side, the parabola through the three gives its angle.
+    best = energy.argmax(axis=0)
+    patch = np.flatnonzero((best > 0) & (best < len(energy) - 1))
+    before, strength, after = (energy[best[patch] + step, patch] for step in (-1, 0, 1))
+    shift = (after - before) / (2 * ((strength - before) + (strength - after)))
+    patch_deg = angles_deg[best[patch]] + shift * (angles_deg[1] - angles_deg[0])
+
+    mean_deg = rough_deg
+    for _ in range(10):  # Tukey's biweight, which has settled by then
+        say = strength * np.maximum(1 - ((patch_deg - mean_deg) / _REACH_DEG) ** 2, 0) ** 2
+        if say.any():
+            mean_deg = float(np.average(patch_deg, weights=say))
+    return mean_deg
+
+
+def _streak_energy(spectrum: _Spectrum, belly: Belly, angle: float) -> Plane:
+    """For each patch, the energy of the bright lines that run at `angle`, in radians."""
+    along = spectrum.across * np.float32(np.cos(angle)) + spectrum.down * np.float32(np.sin(angle))
+    # The cap keeps the filter's tail clear of denormal numbers, which are slow.
+    line = np.exp(-np.minimum(2 * (np.pi * _LINE_PX * along) ** 2, 30))
+    rows, columns = belly.texture.shape
+    lines = np.fft.irfft2(spectrum.values * line, spectrum.padded[::-1], axes=(1, 0))[:rows, :columns]
+    patches = (round(columns / _PATCH_PX), round(rows / _PATCH_PX))
+    return cv2.resize(np.maximum(lines, 0) ** 2, patches, interpolation=cv2.INTER_AREA).ravel()
