@@ -10,7 +10,8 @@ from gumbelscan.core.geometry import Contour, Grey
 
 Plane = NDArray[np.float32]
 
-_WORKING_AREA = 45_000  # pixels; a larger belly is shrunk to this, so that neither time nor filters depend on its size
+_WORKING_AREA = 36_000  # pixels; a larger belly is shrunk to this, so that neither time nor filters depend on its size
+_LEAST_FILL = 0.25  # of its box; a thin, steep belly counts as this large, which bounds the time
 _LEAST_SIDE_PX = 8  # below this there is no texture to speak of
 _MARGIN = 0.1  # of the thickness, left out at each layer, which is the centre line of a bright band
 _RAMP = 0.15  # of the thickness, over which the texture then fades in, since a cut edge would be a streak itself
@@ -43,7 +44,8 @@ def cut_belly(image: Grey, upper: Contour, lower: Contour, aspect: float) -> Bel
 
     first_row = int(top.min())
     crop = image[first_row : int(bottom.max()) + 1, int(x[0]) : int(x[-1]) + 1]
-    scale = min(np.sqrt(_WORKING_AREA / thickness.sum()), 1) * np.sqrt([aspect, 1 / aspect])
+    area = max(thickness.sum(), _LEAST_FILL * crop.size)
+    scale = min(np.sqrt(_WORKING_AREA / area), 1) * np.sqrt([aspect, 1 / aspect])
     rows, columns = np.maximum(np.rint(scale * crop.shape), _LEAST_SIDE_PX).astype(int).tolist()
     # Sampling at twice the size and averaging is nearly an average over areas, at a cost that ignores the frame's size.
     grey = cv2.resize(cv2.resize(crop, (2 * columns, 2 * rows)), (columns, rows), interpolation=cv2.INTER_AREA)

@@ -22,21 +22,23 @@ from gumbelscan.core.geometry import Contour, Grey
 from gumbelscan.measurements.belly import Belly, Plane, cut_belly
 
 _PADDING_PX = 16  # keeps the filters from wrapping round
-_SMOOTHING = (0.012, 0.04)  # of the spectrum, across and down: wider than a fascicles' ridge, narrower than speckle's
-_FLOOR = 0.003  # of the speckle's highest power; weaker frequencies hold the scanner's artefacts, and are not raised
-_BAND = (0.04, 0.25)  # below it lies shading, and above it little but noise
+_SMOOTHING = (0.012, 0.06)  # across and down: wider than the fascicles' ridge in the spectrum, narrower than speckle's
+_FALL_ROWS = 5  # of the spectrum; enough to steady a row's mean power
+_FLOOR = 0.001  # of the speckle's highest power; weaker frequencies hold the scanner's artefacts, and are not raised
+_BAND = (0.05, 0.18)  # below it lies shading, and above it the grain of the streaks, which is level like all speckle
 
 _DIRECTIONS_DEG = np.arange(-70, 71)  # steeper streaks are shadows along the beam
-_SPREAD_DEG = 2.0  # about how much the fascicles of one muscle differ
-_LEAST_SCORE = 5.0  # standard errors
-_RIVAL_SHARE = 0.5
+_SPREAD_DEG = 3.0  # about how much the fascicles of one muscle differ
+_LEAST_SCORE = 5.0  # standard errors; simulated speckle seldom passes 4
+_RIVAL_SHARE = 0.5  # of the best score; reverberations and bands within a muscle mostly stay below it
 _RIVAL_DEG = 15  # nearer peaks are one bundle of curved fascicles
 _LEAST_SIDE_PX = 20  # in a thinner or narrower belly, streaks are no longer than grains of speckle
 
-_LINE_PX = 12  # standard deviation along a line filter: several grains of speckle, and too short for fascicles to bend
+_LINE_PX = 14  # standard deviation along a line filter: several grains of speckle, and too short for fascicles to bend
 _OFFSETS_DEG = np.arange(-12, 13, 3)  # the filters, around the rough direction
-_PATCH_PX = 8
+_PATCH_PX = 8  # about one streak and the gap to the next
 _REACH_DEG = 10  # a patch this far from the mean shows something else, and has no say
+_ROUNDS = 10  # of Tukey's biweight, which has settled by then
 
 
 @dataclass(frozen=True)
@@ -85,7 +87,9 @@ def _without_speckle(texture: Plane) -> _Spectrum:
 
     # With the first column repeated at the end, zero is in the middle, and reversing the columns is the mirror.
     power = np.pad(np.fft.fftshift(np.abs(values) ** 2, axes=1), ((0, 0), (0, 1)), "wrap")
-    power = cv2.GaussianBlur(power, (0, 0), _SMOOTHING[0] * columns, sigmaY=_SMOOTHING[1] * rows)
+    # Power falls steeply down the rows. Smoothing would flatten that fall, and so favour steep directions.
+    fall = cv2.blur(power.mean(axis=1, keepdims=True), (1, _FALL_ROWS))
+    power = fall * cv2.GaussianBlur(power / fall, (0, 0), _SMOOTHING[0] * columns, sigmaY=_SMOOTHING[1] * rows)
     speckle = np.fft.ifftshift(np.minimum(power, power[:, ::-1])[:, :-1], axes=1)
 
     squared = down**2 + across**2
@@ -134,7 +138,7 @@ def _mean_of_streaks(spectrum: _Spectrum, belly: Belly, rough_deg: float) -> flo
     patch_deg = angles_deg[best[patch]] + shift * (angles_deg[1] - angles_deg[0])
 
     mean_deg = rough_deg
-    for _ in range(10):  # Tukey's biweight, which has settled by then
+    for _ in range(_ROUNDS):
         say = strength * np.maximum(1 - ((patch_deg - mean_deg) / _REACH_DEG) ** 2, 0) ** 2
         if say.any():
             mean_deg = float(np.average(patch_deg, weights=say))
