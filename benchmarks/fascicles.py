@@ -47,7 +47,7 @@ def report_real(folder):
     outcomes = []
     for example in read_examples(folder, "layers"):
         layers = [contour for contour in example.contours if contour.name in ("layer1", "layer2")]
-        path = masks.get(example.name) or masks.get(example.name.rpartition(".")[0])
+        path = masks.get(example.name)
         if path and len(layers) == 2:
             angle_deg = traced_angle(next(read_frames(path)).pixels > 127, *layers)
             if angle_deg is not None:

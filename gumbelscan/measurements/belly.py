@@ -1,4 +1,4 @@
-"""The texture of a muscle between two layers, cut out, at one working size and with even contrast."""
+"""The texture of a muscle between two layers, cut out, at one working size and without its shading."""
 
 from dataclasses import dataclass
 
@@ -15,9 +15,10 @@ _LEAST_FILL = 0.25  # of its box; a thin, steep belly counts as this large, whic
 _LEAST_SIDE_PX = 8  # below this there is no texture to speak of
 _MARGIN = 0.1  # of the thickness, left out at each layer, which is the centre line of a bright band
 _RAMP = 0.15  # of the thickness, over which the texture then fades in, since a cut edge would be a streak itself
+_SEAM_PX = 9  # the same, between the halves
 _SURROUND_PX = 29  # brightness and contrast are evened out over squares that hold a few fascicles
-_BLANK_PX = 9  # a square this wide of one grey is not tissue, but the screen around it, a shadow or saturation
-_LEAST_VARIANCE = 1.0  # grey levels squared; rounding is not blown up into texture
+_BLANK_PX = 9  # a square this wide without grain is not tissue, but the screen around it, a shadow or saturation
+_ROUNDING = 1  # grey levels; so small a difference is not texture
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,12 @@ class Belly:
     """1 in the middle of the muscle, falling to 0 towards the layers, the sides and blank areas."""
     aspect: float
     """The true height of one of these pixels over its width."""
+
+    def halves(self) -> list["Belly"]:
+        """The superficial and the deep half, which fade into each other."""
+        above = np.cumsum(self.weight, axis=0) - self.weight / 2
+        deep = (0.5 + (above - self.weight.sum(axis=0) / 2) / _SEAM_PX).clip(0, 1)
+        return [Belly(self.texture * part, self.weight * part, self.aspect) for part in (1 - deep, deep)]
 
 
 def cut_belly(image: Grey, upper: Contour, lower: Contour, aspect: float) -> Belly | None:
@@ -66,15 +73,16 @@ def _depths(layer: Contour, x: NDArray[np.float64]) -> NDArray[np.float64]:
 def _tissue(grey: Grey) -> Plane:
     """0 in blank areas, and rising to 1 with the distance from them and from the sides."""
     square = np.ones((_BLANK_PX, _BLANK_PX), np.uint8)
-    textured = (cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, square) > 0).astype(np.uint8)
-    textured[:, [0, -1]] = 0
-    inner = cv2.erode(textured, square, iterations=2).astype(np.float32)
+    grainy = (cv2.absdiff(grey, cv2.blur(grey, square.shape)) > _ROUNDING).astype(np.uint8)
+    # The blur and the dilation each carry an edge half a square into a blank area, and the last blur does so again.
+    inner = cv2.erode(cv2.dilate(grainy, square), square, iterations=3).astype(np.float32)
+    inner[:, :_BLANK_PX] = inner[:, -_BLANK_PX:] = 0
     return cv2.blur(inner, square.shape)
 
 
 def _even_out(grey: Grey, weight: Plane) -> Plane:
-    """Local standard scores, so that gain, shadows and a few very bright echoes do not decide the direction."""
+    """The detail, over the root of its local contrast: clear streaks count for more, but one echo cannot decide."""
     square = (_SURROUND_PX, _SURROUND_PX)
     share = np.maximum(cv2.blur(weight, square), 1e-3)
     detail = grey - cv2.blur(grey * weight, square) / share
-    return detail / np.sqrt(cv2.blur(detail**2 * weight, square) / share + _LEAST_VARIANCE)
+    return detail / (cv2.blur(detail**2 * weight, square) / share + _ROUNDING**2) ** 0.25

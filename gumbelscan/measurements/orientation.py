@@ -5,7 +5,7 @@
    fascicles do not. So the lesser of the smoothed power spectrum and its mirror image is taken for the speckle's, and
    is divided out. Level fascicles survive this, as a ridge that is narrower than the smoothing.
 3. The power that is left is summed by direction, and the highest peak is the rough direction. It is clear if it stands
-   well above what chance gives, and no other peak comes near it.
+   well above what chance gives, no other peak comes near it, and it shows in both halves of the thickness.
 4. Line filters around that direction give each patch the angle of its bright streaks. The result is a robust mean of
    these, weighted by strength. Fascicles curve, and this is their mean direction, where the peak is their commonest.
 
@@ -24,12 +24,16 @@ from gumbelscan.measurements.belly import Belly, Plane, cut_belly
 _PADDING_PX = 16  # keeps the filters from wrapping round
 _SMOOTHING = (0.012, 0.06)  # across and down: wider than the fascicles' ridge in the spectrum, narrower than speckle's
 _FALL_ROWS = 5  # of the spectrum; enough to steady a row's mean power
+# The beam's width turns streaks towards level, and fine ones most. So the speckle's spectrum is divided out to a power
+# of a little over 1 across, and of less down, which leaves coarse streaks some of their lead.
+_POWERS = (1.1, 0.7)
 _FLOOR = 0.001  # of the speckle's highest power; weaker frequencies hold the scanner's artefacts, and are not raised
-_BAND = (0.05, 0.18)  # below it lies shading, and above it the grain of the streaks, which is level like all speckle
+_BAND = (0.045, 0.24)  # below it lies shading, and above it the grain of the streaks, which is level like all speckle
 
 _DIRECTIONS_DEG = np.arange(-70, 71)  # steeper streaks are shadows along the beam
 _SPREAD_DEG = 3.0  # about how much the fascicles of one muscle differ
 _LEAST_SCORE = 5.0  # standard errors; simulated speckle seldom passes 4
+_LEAST_HALF_SCORE = 1.0  # a faint half passes, and one of another muscle seldom does
 _RIVAL_SHARE = 0.5  # of the best score; reverberations and bands within a muscle mostly stay below it
 _RIVAL_DEG = 15  # nearer peaks are one bundle of curved fascicles
 _LEAST_SIDE_PX = 20  # in a thinner or narrower belly, streaks are no longer than grains of speckle
@@ -37,7 +41,7 @@ _LEAST_SIDE_PX = 20  # in a thinner or narrower belly, streaks are no longer tha
 _LINE_PX = 14  # standard deviation along a line filter: several grains of speckle, and too short for fascicles to bend
 _OFFSETS_DEG = np.arange(-12, 13, 3)  # the filters, around the rough direction
 _PATCH_PX = 8  # about one streak and the gap to the next
-_REACH_DEG = 10  # a patch this far from the mean shows something else, and has no say
+_REACH_DEG = 9  # a patch this far from the mean shows something else, and has no say
 _ROUNDS = 10  # of Tukey's biweight, which has settled by then
 
 
@@ -70,14 +74,15 @@ def fascicle_orientation(image: Grey, upper: Contour, lower: Contour, aspect: fl
     belly = cut_belly(image, upper, lower, aspect)
     if belly is None:
         return None
-    if not belly.texture.any():
+    halves = belly.halves()
+    if not all(half.texture.any() for half in halves):
         return Orientation(0.0, clear=False)
     spectrum = _without_speckle(belly.texture)
     scores = _direction_scores(spectrum, belly)
-    rough_deg = float(_DIRECTIONS_DEG[scores.argmax()])
-    angle_deg = _mean_of_streaks(spectrum, belly, rough_deg)
+    weaker = np.minimum(*(_direction_scores(_without_speckle(half.texture), half) for half in halves))
+    angle_deg = _mean_of_streaks(spectrum, belly, float(_DIRECTIONS_DEG[scores.argmax()]))
     true_deg = np.degrees(np.arctan(np.tan(np.radians(angle_deg)) * belly.aspect))
-    return Orientation(float(true_deg), _is_roomy(belly) and _stands_out(scores))
+    return Orientation(float(true_deg), _is_roomy(belly) and _stands_out(scores, weaker))
 
 
 def _without_speckle(texture: Plane) -> _Spectrum:
@@ -94,7 +99,8 @@ def _without_speckle(texture: Plane) -> _Spectrum:
 
     squared = down**2 + across**2
     band = (1 - np.exp(-squared / _BAND[0] ** 2)) * np.exp(-squared / (2 * _BAND[1] ** 2))
-    gain = band / np.sqrt(speckle + _FLOOR * speckle.max())
+    divisor = (speckle / fall) ** _POWERS[0] * fall ** _POWERS[1]
+    gain = band / np.sqrt(divisor + _FLOOR * divisor.max())
     return _Spectrum(values * gain, speckle * gain**2, down, across, (rows, columns))
 
 
@@ -116,9 +122,12 @@ def _direction_scores(spectrum: _Spectrum, belly: Belly) -> NDArray[np.float64]:
     return (found / np.median(found / expected) - expected) / error
 
 
-def _stands_out(scores: NDArray[np.float64]) -> bool:
+def _stands_out(scores: NDArray[np.float64], weaker: NDArray[np.float64]) -> bool:
+    """`weaker` is the lesser of the scores in the superficial and the deep half."""
     best = scores.argmax()
     peaks = np.flatnonzero((scores[1:-1] >= scores[:-2]) & (scores[1:-1] >= scores[2:])) + 1
+    # Fascicles run from one layer to the other. What shows in one half only is a reverberation, or another muscle.
+    peaks = peaks[weaker[peaks] >= _LEAST_HALF_SCORE]
     rival = scores[peaks[np.abs(peaks - best) > _RIVAL_DEG]].max(initial=0)
     return bool(best in peaks and scores[best] >= _LEAST_SCORE and rival < _RIVAL_SHARE * scores[best])
 
