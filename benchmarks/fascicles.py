@@ -6,8 +6,10 @@ from skimage.feature import canny
 
 from benchmarks.common import cpu_seconds, parser, print_table, read_examples, use_one_core
 from gumbelscan import read_frames
+from gumbelscan.core.geometry import Contour
 from gumbelscan.measurements.orientation import fascicle_orientation
 from tests.muscles import simulate_muscle, simulate_transverse
+from tests.tissues import random_speckle
 
 FIRST_SEED = 100_000  # the tests and the choice of settings use small seeds
 SHORTEST_PIECE_PX = 15  # the pixel grid decides the angle of a shorter one
@@ -69,9 +71,16 @@ def report_simulated(seeds):
     print_table(["Simulated muscles", *ERROR_COLUMNS], rows)
 
 
+def any_speckle(seed):
+    image, _ = random_speckle(seed)
+    layers = (np.array([[0, depth], [1, depth]]) * image.shape[::-1] for depth in (0.15, 0.6))
+    return image, *(Contour("layer", xy, closed=False) for xy in layers)
+
+
 def report_directionless(seeds):
     kinds = {
         "Speckle": lambda seed: simulate_muscle(seed, []),
+        "Speckle of any size and grain": any_speckle,
         "Transverse": simulate_transverse,
         "Both 10° and 35°": lambda seed: simulate_muscle(seed, [10, 35]),
         "Both -20° and 20°": lambda seed: simulate_muscle(seed, [-20, 20]),

@@ -23,6 +23,7 @@ from gumbelscan.measurements.belly import Belly, Plane, cut_belly
 
 _PADDING_PX = 16  # keeps the filters from wrapping round
 _SMOOTHING = (0.012, 0.06)  # across and down: wider than the fascicles' ridge in the spectrum, narrower than speckle's
+_FINE_WIDTH = 0.06  # a spectrum that is narrower across is smoothed less, or coarse speckle would be left as a ridge
 _FALL_ROWS = 5  # of the spectrum; enough to steady a row's mean power
 # The beam's width turns streaks towards level, and fine ones most. So the speckle's spectrum is divided out to a power
 # of a little over 1 across, and of less down, which leaves coarse streaks some of their lead.
@@ -32,6 +33,7 @@ _BAND = (0.045, 0.24)  # below it lies shading, and above it the grain of the st
 
 _DIRECTIONS_DEG = np.arange(-70, 71)  # steeper streaks are shadows along the beam
 _SPREAD_DEG = 3.0  # about how much the fascicles of one muscle differ
+_ENERGY_PX = 21  # the texture's energy is averaged over a few grains of speckle
 _LEAST_SCORE = 5.0  # standard errors; simulated speckle seldom passes 4
 _LEAST_HALF_SCORE = 1.0  # a faint half passes, and one of another muscle seldom does
 _RIVAL_SHARE = 0.5  # of the best score; reverberations and bands within a muscle mostly stay below it
@@ -63,6 +65,8 @@ class _Spectrum:
     down: Plane
     across: Plane
     padded: tuple[int, int]
+    fineness: float
+    """1 for speckle of the usual grain, and less in proportion as its grains are wider."""
 
 
 def fascicle_orientation(image: Grey, upper: Contour, lower: Contour, aspect: float = 1.0) -> Orientation | None:
@@ -90,18 +94,22 @@ def _without_speckle(texture: Plane) -> _Spectrum:
     values = np.fft.rfft2(texture, (columns, rows), axes=(1, 0))
     down, across = np.fft.rfftfreq(rows).astype(np.float32)[:, None], np.fft.fftfreq(columns).astype(np.float32)
 
+    power = np.abs(values) ** 2
+    width = float(np.sqrt(np.average(across**2, weights=power.sum(axis=0))))
+    fineness = min(width / _FINE_WIDTH, 1)
+
     # With the first column repeated at the end, zero is in the middle, and reversing the columns is the mirror.
-    power = np.pad(np.fft.fftshift(np.abs(values) ** 2, axes=1), ((0, 0), (0, 1)), "wrap")
+    power = np.pad(np.fft.fftshift(power, axes=1), ((0, 0), (0, 1)), "wrap")
     # Power falls steeply down the rows. Smoothing would flatten that fall, and so favour steep directions.
     fall = cv2.blur(power.mean(axis=1, keepdims=True), (1, _FALL_ROWS))
-    power = fall * cv2.GaussianBlur(power / fall, (0, 0), _SMOOTHING[0] * columns, sigmaY=_SMOOTHING[1] * rows)
-    speckle = np.fft.ifftshift(np.minimum(power, power[:, ::-1])[:, :-1], axes=1)
+    smooth = cv2.GaussianBlur(power / fall, (0, 0), fineness * _SMOOTHING[0] * columns, sigmaY=_SMOOTHING[1] * rows)
+    profile = np.fft.ifftshift(np.minimum(smooth, smooth[:, ::-1])[:, :-1], axes=1)
 
     squared = down**2 + across**2
     band = (1 - np.exp(-squared / _BAND[0] ** 2)) * np.exp(-squared / (2 * _BAND[1] ** 2))
-    divisor = (speckle / fall) ** _POWERS[0] * fall ** _POWERS[1]
+    divisor = profile ** _POWERS[0] * fall ** _POWERS[1]
     gain = band / np.sqrt(divisor + _FLOOR * divisor.max())
-    return _Spectrum(values * gain, speckle * gain**2, down, across, (rows, columns))
+    return _Spectrum(values * gain, fall * profile * gain**2, down, across, (rows, columns), fineness)
 
 
 def _direction_scores(spectrum: _Spectrum, belly: Belly) -> NDArray[np.float64]:
@@ -116,10 +124,13 @@ def _direction_scores(spectrum: _Spectrum, belly: Belly) -> NDArray[np.float64]:
     speckle = (spectrum.speckle[1:] * emphasis).ravel()
     found = kernel @ np.bincount(degree, (np.abs(spectrum.values[1:]) ** 2 * emphasis).ravel(), 181)
     expected = kernel @ np.bincount(degree, speckle, 181)
-    # The power of speckle at one frequency varies by as much as its mean. Padding and fading repeat frequencies.
-    repeats = np.prod(spectrum.padded) * (belly.weight**4).sum() / (belly.weight**2).sum() ** 2
+    # The power of speckle at one frequency varies by as much as its mean. Neighbouring frequencies repeat each other
+    # in so far as the texture's energy fills only a part of the padded plane.
+    energy = cv2.blur(belly.texture**2, (_ENERGY_PX, _ENERGY_PX)).astype(float)
+    repeats = np.prod(spectrum.padded) * (energy**2).sum() / energy.sum() ** 2
     error = np.sqrt(kernel**2 @ np.bincount(degree, speckle**2, 181) * repeats)
-    return (found / np.median(found / expected) - expected) / error
+    # Coarse speckle has few grains, which line up by chance more often than that error allows for.
+    return spectrum.fineness * (found / np.median(found / expected) - expected) / error
 
 
 def _stands_out(scores: NDArray[np.float64], weaker: NDArray[np.float64]) -> bool:

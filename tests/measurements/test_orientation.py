@@ -10,6 +10,7 @@ from gumbelscan import read_frames
 from gumbelscan.core.geometry import Contour, resample
 from gumbelscan.measurements.orientation import Orientation, fascicle_orientation
 from tests.muscles import simulate_muscle, simulate_transverse
+from tests.tissues import random_speckle
 
 
 def layer(*xy):
@@ -85,6 +86,12 @@ def test_a_reverberation_is_not_taken_for_the_fascicles(muscle):
 def test_speckle_and_transverse_sections_have_no_direction(seed):
     assert not fascicle_orientation(*simulate_muscle(seed, [])).clear
     assert not fascicle_orientation(*simulate_transverse(seed)).clear
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_speckle_of_any_size_and_grain_has_no_direction(seed):
+    image, _ = random_speckle(seed)
+    assert not fascicle_orientation(image, level(0.15 * len(image)), level(0.6 * len(image))).clear
 
 
 @pytest.mark.parametrize("angles_deg", [(-20, 20), (10, 35)])
