@@ -1,0 +1,1 @@
+"""The scale of a scan, from the depth ruler on its screen."""
