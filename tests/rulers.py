@@ -164,7 +164,7 @@ def _pick_style(rng, canvas, box, place, tone, letter):
         *(x, top + rng.random(), pitch, count, outwards if place == "touching" else int(rng.choice([-1, 1]))),
         *(shape, minor, major, every, weak if tone == "dim" else max(strong, ground + 70) if sign > 0 else strong),
         minor_ink=weak if tone == "faint minors" else None,
-        spine=shape == "dash" and rng.random() < 0.35,
+        spine=rng.random() < (0.35 if shape == "dash" else 0.15 * (minor[0] > 2)),
         letter=letter * int(every * pitch > 3 * letter and rng.random() < 0.5),
         missing=tuple(np.flatnonzero(rng.random(count) < rng.choice([0, 0, 0.12]) * (count > 5)).tolist()),
     )

@@ -3,10 +3,15 @@
 import numpy as np
 
 from gumbelscan.core.geometry import Grey
-from gumbelscan.measurements.ruler.lattice import LONGEST_STEP, Lattice
+from gumbelscan.measurements.ruler.lattice import Lattice
 from gumbelscan.measurements.ruler.spots import Spots, quantile, rows_around
 
 _FOOT = 0.25  # of a mark's peak; lower down, its outline is lost in noise and ringing
+_THIN = 0.6  # of its peak, which a mark falls below on both sides and a numeral or a focus mark does not
+_WEAKEST = 0.4  # of the contrast of the fainter spots; what is weaker is too noisy to measure
+_LONGEST_GAP = 2  # pitches; what lies farther past an end is not part of the ruler
+_FEWEST_MARKS = 4  # three things are evenly spaced by chance on most screens
+_OUTLIER = 0.7  # of the slack, which is between two marks, whereas a miss is from the fitted line
 
 
 def measure_marks(relief: Grey, spots: Spots, lattice: Lattice, parts: int, slack: float) -> Lattice | None:
@@ -18,21 +23,20 @@ def measure_marks(relief: Grey, spots: Spots, lattice: Lattice, parts: int, slac
     reach = int(min(spots.height.max() / 2 + slack + 1, pitch / 2 + 0.5))
     rows = rows_around(expected, reach, relief)
     levels = profile[rows].astype(float)
-    levels[:, 1:][rows[:, 1:] == rows[:, :-1]] = 0
+    levels[:, 1:][rows[:, 1:] == rows[:, :-1]] = 0  # a row at the border is repeated, and must count once
     peak = levels.max(axis=1)
     weights = np.maximum(levels - _FOOT * peak[:, None], 1e-6)
     y = (weights * rows).sum(axis=1) / weights.sum(axis=1)
-    thin = np.maximum(levels[:, 0], levels[:, -1]) < 0.6 * peak
-    shown = thin & (peak >= 0.4 * quantile(spots.contrast, 0.25)) & (np.abs(y - expected) <= 1.5 * slack)
+    thin = np.maximum(levels[:, 0], levels[:, -1]) < _THIN * peak
+    shown = thin & (peak >= _WEAKEST * quantile(spots.contrast, 0.25)) & (np.abs(y - expected) <= 1.5 * slack)
 
-    # Whatever lies past a long gap is not part of the ruler.
-    run = np.cumsum(np.diff(places[shown], prepend=places[0]) > max(LONGEST_STEP // 2, parts))
+    run = np.cumsum(np.diff(places[shown], prepend=places[0]) > max(_LONGEST_GAP, parts))
     inside = (places[shown] >= 0) & (places[shown] <= parts * lattice.places[-1])
     kept = np.flatnonzero(shown)[np.isin(run, run[inside])]
-    while len(kept) >= 4:
+    while len(kept) >= _FEWEST_MARKS:
         fitted = Lattice.fit(y[kept], places[kept])
         misses = fitted.distance(fitted.y)
-        if misses.max() <= 0.7 * slack:
+        if misses.max() <= _OUTLIER * slack:
             return fitted
         kept = np.delete(kept, misses.argmax())
     return None

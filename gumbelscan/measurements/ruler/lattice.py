@@ -12,13 +12,11 @@ from gumbelscan.measurements.ruler.spots import FEWEST_SPOTS
 
 FINEST_PX = 4
 """Closer marks run together."""
-LONGEST_STEP = 4
-"""In pitches, from one mark to the next that shows."""
 
+_LONGEST_STEP = 4  # pitches from one mark to the next that shows
 _LEAST_FILLED = 0.6  # share of places with a mark; at half the true pitch it is just over 0.5
 _MOST_STRAYS = 0.5  # per mark; among more, some are evenly spaced by chance
 _TRIED_GAPS = 6  # more starts than this find nothing new
-_WOBBLE_PX = 0.4  # added to the marks' own spread about a line, which understates that of the next ones
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,19 +48,6 @@ class Lattice:
     def distance(self, y: NDArray[Any]) -> NDArray[Any]:
         """From each row to the nearest place."""
         return np.abs((y - self.first + self.pitch / 2) % self.pitch - self.pitch / 2)
-
-    def risk(self, tolerance: float) -> float:
-        """The chance that the pitch is off by over the share `tolerance`.
-
-        Marks are drawn on the nearest row, so they lie in a band one pixel high about the true line, or higher if they
-        scatter more. A pitch is as likely as the room that it leaves in the band. A standard error would be too
-        hopeful where the pitch is nearly whole, since every mark is then rounded the same way.
-        """
-        errors = np.linspace(-3, 3, 120) * min(tolerance, 2 / self.span)
-        misses = self.y - self.pitch * (1 + errors[:, None]) * self.places
-        spread = misses.max(axis=1) - misses.min(axis=1)
-        room = np.maximum(max(1, spread.min() + _WOBBLE_PX) - spread, 0)
-        return float(room[np.abs(errors) > tolerance].sum() / room.sum())
 
 
 def evenly_spaced(y: NDArray[Any], slack: float, shortest: float) -> tuple[NDArray[Any], NDArray[Any]] | None:
@@ -98,7 +83,7 @@ def _follow(rows: list[float], start: int, slack: float) -> dict[int, int]:
     ends = {-1: start, 1: start + 1}
     for way in (1, -1, 1):
         step = 1
-        while step <= LONGEST_STEP:
+        while step <= _LONGEST_STEP:
             length = chain[ends[1]] - chain[ends[-1]]
             expected = rows[ends[way]] + way * step * (rows[ends[1]] - rows[ends[-1]]) / length
             if not rows[0] - 2 * slack < expected < rows[-1] + 2 * slack:

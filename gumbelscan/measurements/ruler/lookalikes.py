@@ -1,15 +1,22 @@
 """Tell a ruler from the other evenly spaced things on a screen."""
 
 from dataclasses import dataclass
-from typing import Any
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from gumbelscan.core.geometry import Box, Grey
 from gumbelscan.measurements.ruler.lattice import Lattice
-from gumbelscan.measurements.ruler.spots import RINGING_PX, Spots, letter_px, quantile, rows_around
+from gumbelscan.measurements.ruler.spots import RINGING_PX, Spots, ink_in, letter_px, quantile, rows_around
+
+_OVER_CLUTTER, _OVER_CLUTTER_SHARED = 3, 16  # contrast over what lies between: a factor, and one divided by the marks
+_ATTACHED = 0.35  # of a mark's contrast; JPEG's ringing next to it is less
+_LINED_UP = 0.7  # share of the marks; the others may have merged with something
+_GHOST = 0.16  # of the range of grey in a JPEG block
+_FILLED_BY_DASHES, _FILLED_BY_DOTS, _FILLED_BY_SPECKS = 0.55, 0.45, 0.33  # of its length, in the finest rulers
+_BAR_RANGE = 40  # grey levels; a shaded surround changes less
+_SIDE, _MIDDLE = 0.1, 0.4  # of the width, from a side: a ruler is always believed up to one and never past the other
+_ECHOES = 1 / 60  # relief of speckle over a mark's contrast; JPEG's noise away from the mark is less
+_THREADED = 0.6  # share of its length over which a slanting line stays near the column
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,20 +29,13 @@ class Suspect:
     relief: Grey
     scan: Box
 
-    def band(self, start: int, stop: int) -> NDArray[Any]:
-        """Per row, the highest relief in these columns, less what speckle there would explain."""
-        part = self.relief[:, max(start, 0) : max(stop, 0)]
-        if not part.size:
-            return np.zeros(len(part))
-        highest = cv2.reduce(part, 1, cv2.REDUCE_MAX)[:, 0]
-        return highest - 2.5 * quantile(highest[self.rows], 0.15)
-
     @property
     def rows(self) -> slice:
         return slice(int(self.spots.y[0]), int(self.spots.y[-1]))
 
 
 def is_lookalike(suspect: Suspect) -> bool:
+    """The tests that pass over the most suspects come first."""
     return any(test(suspect) for test in _TESTS)
 
 
@@ -45,16 +45,16 @@ def _is_speckle(suspect: Suspect) -> bool:
     rows = np.arange(suspect.rows.start, suspect.rows.stop)
     between = rows[lattice.distance(rows) >= min(typical.height / 2 + 1.5, lattice.pitch / 2 - 0.6)]
     clutter = quantile(suspect.relief[between, typical.column], 0.65)
-    return typical.contrast < (3 + 16 / len(suspect.spots)) * clutter
+    return typical.contrast < (_OVER_CLUTTER + _OVER_CLUTTER_SHARED / len(suspect.spots)) * clutter
 
 
 def _is_scraps(suspect: Suspect) -> bool:
     """A stroke of a letter has more ink just above or below it."""
     spots, typical = suspect.spots, suspect.spots.typical
-    ink = suspect.band(typical.left - 2, typical.right + 2)
+    ink = ink_in(suspect.relief, typical.left - 2, typical.right + 2, suspect.rows)
     reach = np.minimum(spots.height / 2 + 1.5, suspect.lattice.pitch / 2)
     beside = np.maximum(*(ink[rows_around(spots.y + way * reach, 0, ink)[:, 0]] for way in (-1, 1)))
-    return np.count_nonzero(beside > 0.35 * spots.contrast) >= len(spots) / 2
+    return np.count_nonzero(beside > _ATTACHED * spots.contrast) >= len(spots) / 2
 
 
 def _is_crooked(suspect: Suspect) -> bool:
@@ -62,7 +62,7 @@ def _is_crooked(suspect: Suspect) -> bool:
     spots = suspect.spots
     edges = np.array([spots.left, spots.right, spots.x])
     lined_up = np.abs(edges - np.sort(edges)[:, len(spots) // 2, None]) <= 1
-    return bool(lined_up.sum(axis=1).max() < 0.7 * len(spots))
+    return bool(lined_up.sum(axis=1).max() < _LINED_UP * len(spots))
 
 
 def _is_ghost(suspect: Suspect) -> bool:
@@ -70,20 +70,44 @@ def _is_ghost(suspect: Suspect) -> bool:
     typical = suspect.spots.typical
     columns = slice(max(typical.column - RINGING_PX, 0), typical.column + RINGING_PX + 1)
     patches = suspect.image[rows_around(suspect.spots.y, RINGING_PX, suspect.image), columns]
-    return typical.contrast < 0.16 * quantile(np.ptp(patches, axis=(1, 2)))
+    return typical.contrast < _GHOST * quantile(np.ptp(patches, axis=(1, 2)))
 
 
 def _is_dashed_line(suspect: Suspect) -> bool:
-    """The dashes of a line are long and close, and the gaps in it are of the colour that lies on both sides."""
+    """The dashes of an upright line are tall, or fill much of its length."""
+    typical = suspect.spots.typical
+    width, profile = typical.right - typical.left, suspect.relief[suspect.rows, typical.column]
+    filled = np.count_nonzero(profile > typical.contrast / 2) / len(profile)
+    if width > 1.5 * filled * suspect.lattice.pitch:
+        return filled > _FILLED_BY_DASHES
+    return typical.height > width + 1 or filled > (_FILLED_BY_DOTS if width >= max(typical.height, 3) else _FILLED_BY_SPECKS)
+
+
+def _is_undrawn(suspect: Suspect) -> bool:
+    """A drawn mark ends sharply, unlike a reverberation, and is not of the ground's colour, unlike a gap in text."""
     spots, typical, image = suspect.spots, suspect.spots.typical, suspect.image
-    width, pitch = typical.right - typical.left, suspect.lattice.pitch
-    profile = suspect.relief[suspect.rows, typical.column]
-    duty = np.count_nonzero(profile > typical.contrast / 2) / len(profile)
-    if duty > (0.55 if width > 1.5 * duty * pitch else 0.36) or typical.height > width + 1:
-        return True
-    columns = np.clip([spots.left - 3, spots.right + 2, spots.x.astype(int)], 0, image.shape[1] - 1)
-    left, right, middle = image[np.rint(spots.y).astype(int), columns].astype(int)
-    return quantile((middle - np.minimum(left, right)) / spots.contrast) < 0.4
+    blur = max(letter_px(image) // 10, 1)
+    inset = np.minimum(blur, (spots.right - spots.left - 1) // 2)
+    columns = np.array([spots.left + inset, spots.right - 1 - inset, spots.left - 1 - blur, spots.right + blur])
+    levels = image[np.rint(spots.y).astype(int), np.clip(columns, 0, image.shape[1] - 1)].astype(int)
+    drop = (levels[:2] - levels[2:]).max(axis=0)
+    ground = min(quantile(image[suspect.rows, x], 0.4) for x in (typical.left, typical.column, typical.right - 1))
+    rise = levels[:2].max(axis=0) - ground
+    return min(quantile(drop / spots.contrast), quantile(rise / spots.contrast)) < 1 / 2
+
+
+def _is_gain_curve(suspect: Suspect) -> bool:
+    """The line through the knobs of a TGC curve wanders, and a ruler's spine does not."""
+    typical, beyond = suspect.spots.typical, int(suspect.lattice.pitch)
+    rows = slice(max(suspect.rows.start - beyond, 0), suspect.rows.stop + beyond)
+    strip = suspect.image[rows, max(typical.left - 3, 0) : typical.right + 3]
+    ink = strip > np.maximum(strip[:, :1], strip[:, -1:]).astype(int) + typical.contrast // 2
+    widths = ink.sum(axis=1)
+    if np.count_nonzero(widths) < _THREADED * suspect.lattice.span:
+        return False
+    line = (widths > 0) & (widths <= quantile(widths[widths > 0]))
+    x = ink[line] @ np.arange(strip.shape[1]) / widths[line]
+    return quantile(x, 0.9) - quantile(x, 0.1) >= 1
 
 
 def _is_grey_bar(suspect: Suspect) -> bool:
@@ -92,7 +116,7 @@ def _is_grey_bar(suspect: Suspect) -> bool:
     ground = suspect.image[(lattice.rows[:-1] + lattice.pitch / 2).astype(int), suspect.spots.typical.column]
     steps = np.diff(ground.astype(int))
     step = quantile(steps)
-    return len(steps) >= 3 and abs(step) * len(ground) > 40 and quantile(np.abs(steps - step), 0.7) < abs(step) / 2
+    return len(steps) >= 3 and abs(step) * len(ground) > _BAR_RANGE and quantile(np.abs(steps - step), 0.7) < abs(step) / 2
 
 
 def _is_amid_scan(suspect: Suspect) -> bool:
@@ -100,34 +124,14 @@ def _is_amid_scan(suspect: Suspect) -> bool:
     spots, typical, scan, width = suspect.spots, suspect.spots.typical, suspect.scan, suspect.image.shape[1]
     x = typical.column
     inset = min((x - scan.x) / scan.width, (scan.x + scan.width - x) / scan.width, x / width, 1 - x / width)
-    if inset < 0.1:
+    if inset < _SIDE:
         return False
     widths = spots.right - spots.left
     dotted = suspect.lattice.pitch < 1.2 * letter_px(suspect.image) and quantile(widths, 0.9) <= typical.height + 1
     near, far = scan.width // 25, scan.width // 11 + 1
     sides = (suspect.relief[suspect.rows, x + way * near : x + way * far : way][::4] for way in (-1, 1))
-    speckled = all(quantile(side, 0.6) >= 1 + typical.contrast / 60 for side in sides)
-    return inset > 0.4 or dotted or speckled
+    speckled = all(quantile(side, 0.6) >= 1 + _ECHOES * typical.contrast for side in sides)
+    return inset > _MIDDLE or dotted or speckled
 
 
-def _is_text(suspect: Suspect) -> bool:
-    """Hyphens and points have lettering beside them, in step. So have numbered marks, but short and on one side."""
-    typical, lattice, letter = suspect.spots.typical, suspect.lattice, letter_px(suspect.image)
-    rows = rows_around(suspect.spots.y, int(min(lattice.pitch / 2 + 1, 2 * letter)), suspect.image)
-
-    def lettering_px(way: int, near: int, far: int) -> int:
-        columns = (typical.right + near, typical.right + far) if way > 0 else (typical.left - far, typical.left - near)
-        inked = (suspect.band(*columns)[rows] > 0.4 * typical.contrast).sum(axis=0) / len(rows)
-        height = np.count_nonzero(inked >= 0.7)
-        return int(height) if inked.min() <= 0.3 and height >= max(4, typical.height + 2) else 0
-
-    left, right = (lettering_px(way, 1, 3 * letter // 2) for way in (-1, 1))
-    height = max(left, right)
-    if not height:
-        return False
-    if (left and right) or lattice.pitch < 2.8 * height or lattice.span < 0.35 * len(suspect.image):
-        return True
-    return lettering_px(1 if right else -1, 7 * height // 2, 5 * height) > 0
-
-
-_TESTS = (_is_speckle, _is_scraps, _is_crooked, _is_ghost, _is_dashed_line, _is_grey_bar, _is_amid_scan, _is_text)
+_TESTS = (_is_speckle, _is_scraps, _is_crooked, _is_ghost, _is_dashed_line, _is_undrawn, _is_grey_bar, _is_amid_scan, _is_gain_curve)

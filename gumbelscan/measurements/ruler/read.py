@@ -1,8 +1,9 @@
-"""Read the depth ruler of a scanner's screen."""
+"""Read the depth ruler of a scanner's screen: a column of evenly spaced marks that nothing else explains."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,70 +11,103 @@ from gumbelscan.core.geometry import Box, Grey
 from gumbelscan.core.window import Window
 from gumbelscan.measurements.ruler.centres import measure_marks
 from gumbelscan.measurements.ruler.lattice import Lattice, evenly_spaced
+from gumbelscan.measurements.ruler.lettering import is_text
 from gumbelscan.measurements.ruler.lookalikes import Suspect, is_lookalike
 from gumbelscan.measurements.ruler.minors import count_parts
-from gumbelscan.measurements.ruler.spots import *
+from gumbelscan.measurements.ruler.precision import TOLERANCE, certain_pitch
+from gumbelscan.measurements.ruler.spots import FEWEST_SPOTS, Spots, columns_of, find_relief, find_spots, letter_px
 
-_TOLERANCE = 0.005
-_RISK = 0.02
+_SMALLEST_SIDE_PX = 32
+_SHORTEST = 0.22  # of the image's height; a ruler runs the depth of its scan
+_RIVAL = 0.5  # of the longest ruler's length; shorter ones are not of the same scan
+_LIGHT = 110  # mean grey level of a column from which marks may be darker than their ground
+_FLAT = 4  # grey levels between pixels of a surround, with a frame grabber's noise
+_STRIDE_PX = 5  # rows apart, at which speckle has changed
 
 
 @dataclass(frozen=True, eq=False)
 class Ruler:
+    """`pitch_px` is between neighbouring marks, down the image. `marks_xy` has the marks that were used, as (x, y)."""
+
     pitch_px: float
     marks_xy: NDArray[np.float64]
 
 
 @dataclass(frozen=True, eq=False)
 class _Reading:
+    """Marks in column `x`. Unless `settled`, there may be others between them."""
+
     x: int
     lattice: Lattice
     settled: bool
 
 
 def read_ruler(image: Grey, window: Window) -> Ruler | None:
+    """The ruler in a whole frame, or None unless its pitch is beyond doubt and good to 0.5%.
+
+    The window only serves to pass over dotted lines in the middle of the scan.
+    """
+    if min(image.shape) < _SMALLEST_SIDE_PX:
+        return None
     readings = list(_readings(image, window.box, np.ones(image.shape[1], bool)))
-    sample = np.sort(image[:: len(image) // 16 + 1], axis=0)
-    light = sample[len(sample) // 4] > 100
+    light = _light_columns(image)
     if light.any():
         readings += _readings(~image, window.box, light)
     if not readings:
         return None
     longest = max(each.lattice.span for each in readings)
-    readings = [each for each in readings if each.lattice.span >= 0.5 * longest]
-    best = max(readings, key=lambda each: (each.settled, len(each.lattice.y)))
-    lattice = best.lattice
-    if not best.settled or lattice.risk(_TOLERANCE) > _RISK or not all(_agree(best, each, image) for each in readings):
+    readings = [each for each in readings if each.lattice.span >= _RIVAL * longest]
+    readings = [each for each in readings if not any(_is_majors(each, other, letter_px(image)) for other in readings)]
+    best = max(readings, key=lambda each: (each.settled, len(each.lattice.y) * each.lattice.span))
+    if not best.settled or any(_multiple(each, best) != 1 for each in readings):
         return None
-    return Ruler(lattice.pitch, np.column_stack([np.full(len(lattice.y), float(best.x)), lattice.y]))
+    pitch, y = certain_pitch(best.lattice), best.lattice.y
+    return None if pitch is None else Ruler(pitch, np.column_stack([np.full_like(y, best.x), y]))
 
 
-def _agree(best, other, image):
-    ratio = other.lattice.pitch / best.lattice.pitch
-    multiple = max(round(ratio), 1) if abs(other.x - best.x) < 3 * letter_px(image) else 1
-    return abs(ratio / multiple - 1) <= _TOLERANCE + 1 / other.lattice.span
+def _light_columns(image: Grey) -> NDArray[np.bool_]:
+    """The columns that are mostly a light, flat surround."""
+    rows = image[::_STRIDE_PX]
+    flat = np.count_nonzero(cv2.absdiff(rows[1:], rows[:-1]) <= _FLAT, axis=0) > len(rows) / 3
+    return flat & (cv2.reduce(image, 0, cv2.REDUCE_AVG)[0] > _LIGHT)
 
 
-def _readings(image, scan, searched):
+def _multiple(coarse: _Reading, fine: _Reading) -> int | None:
+    """How many pitches of `fine` make one of `coarse`, if that is a whole number."""
+    ratio = coarse.lattice.pitch / fine.lattice.pitch
+    whole = max(round(ratio), 1)
+    return whole if abs(ratio / whole - 1) <= TOLERANCE + 1 / min(coarse.lattice.span, fine.lattice.span) else None
+
+
+def _is_majors(coarse: _Reading, fine: _Reading, letter: int) -> bool:
+    """Whether `coarse` is a column that crosses only the long marks of the ruler `fine`."""
+    return abs(coarse.x - fine.x) < 3 * letter and (_multiple(coarse, fine) or 1) > 1
+
+
+def _readings(image: Grey, scan: Box, searched: NDArray[np.bool_]) -> Iterator[_Reading]:
+    """All that passes for a ruler of bright marks in the columns `searched`."""
     relief = find_relief(image)
     spots = find_spots(relief)
-    slack = max(1.25, len(image) / 600)
+    slack = max(1.25, len(image) / 600)  # rounding and a mark of another thickness; more in an enlarged screen
     for column in columns_of(spots[np.flatnonzero(searched[spots.left])], image.shape[1]):
-        strong = np.flatnonzero(column.contrast >= 0.5 * np.sort(column.contrast)[-FEWEST_SPOTS])
-        for some in [column[strong], column][: 1 + (len(strong) < len(column))]:
-            run = evenly_spaced(some.y, slack, 0.22 * len(image))
-            if run is None:
+        finest = np.inf
+        for marks, lattice in _runs(column, slack, _SHORTEST * len(image)):
+            # A second run in a column matters only if it has found the marks between those of the first.
+            if 1.5 * lattice.pitch > finest or is_lookalike(Suspect(marks, lattice, image, relief, scan)):
                 continue
-            marks = some[run[0]]
-            lattice = Lattice.fit(marks.y, run[1])
-            if is_lookalike(Suspect(marks, lattice, image, relief, scan)):
-                continue
-            parts = count_parts(relief, marks, lattice)
-            if parts == 1:
-                near = (some.y > marks.y[0] - 2 * lattice.pitch) & (some.y < marks.y[-1] + 2 * lattice.pitch)
-                halfway = near & (lattice.distance(some.y) >= lattice.pitch / 2 - slack) & (some.contrast > marks.typical.contrast / 2)
-                if halfway.sum() >= lattice.places[-1] / 4: parts = None
+            parts = count_parts(relief, marks, lattice, column)
             measured = measure_marks(relief, marks, lattice, parts or 1, slack)
-            if measured:
+            if measured and not is_text(relief, marks.typical, measured):
                 yield _Reading(marks.typical.column, measured, parts is not None)
-                break
+                finest = measured.pitch
+
+
+def _runs(column: Spots, slack: float, shortest: float) -> Iterator[tuple[Spots, Lattice]]:
+    """Evenly spaced spots among the strong ones, free of noise; then among all, for a dim ruler under bright text."""
+    strong = np.flatnonzero(column.contrast >= np.sort(column.contrast)[-FEWEST_SPOTS] / 2)
+    tried: list[int] = []
+    for among in [strong] if len(strong) == len(column) else [strong, np.arange(len(column))]:
+        run = evenly_spaced(column.y[among], slack, shortest)
+        if run and among[run[0]].tolist() != tried:
+            tried, marks = among[run[0]].tolist(), column[among[run[0]]]
+            yield marks, Lattice.fit(marks.y, run[1])
