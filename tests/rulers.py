@@ -18,6 +18,7 @@ class RuledScreen:
 
     image: np.ndarray
     pitch_px: float | None
+    length_px: float
     traits: tuple[str, ...]
 
 
@@ -46,8 +47,6 @@ class Style:
 
 def draw_ruler(canvas, style):
     """Marks lie on whole pixels, as scanners draw them. With a `letter` height, the major marks have numerals."""
-    if style.spine:
-        canvas[style.row(0) : style.row(style.count - 1) + 1, style.x] = style.ink
     for k in sorted(set(range(style.count)) - set(style.missing)):
         is_major = k % style.major_every == 0
         width, height = style.major if is_major else style.minor
@@ -60,6 +59,8 @@ def draw_ruler(canvas, style):
         if is_major and style.letter:
             start = style.x + style.way * (style.major[0] + style.letter // 3)
             draw_text(canvas, str(k), start, style.row(k) - style.letter // 2, style.letter, style.ink, style.way)
+    if style.spine:
+        canvas[style.row(0) : style.row(style.count - 1) + 1, style.x] = style.ink
 
 
 def draw_text(canvas, word, x, top, letter, ink, way=1):
@@ -106,8 +107,9 @@ def simulate_ruled_screen(seed, tissue=None, *, rulers="one", size=None):
     coding = str(rng.choice(CODINGS, p=[0.45, 0.4, 0.15]))
     traits = (place, tone, surround, coding, f"{columns} × {rows}")
     traits += ("rescaled",) * (zoom != 1) + ("4 or 5 marks",) * (style.count <= 5)
-    pitch_px = style.pitch * len(canvas) / rows if rulers == "one" else None
-    return RuledScreen(_encode(rng, canvas, coding), pitch_px, traits)
+    pitch = style.pitch * len(canvas) / rows
+    image = _encode(rng, canvas, coding)
+    return RuledScreen(image, pitch if rulers == "one" else None, pitch * (style.count - 1), traits)
 
 
 def _draw_scan(rng, size, surround, tissue):

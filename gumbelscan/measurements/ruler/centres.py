@@ -1,10 +1,13 @@
 """Measure a ruler's marks to a fraction of a pixel, with those that touch something else and so are not spots."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from gumbelscan.core.geometry import Grey
 from gumbelscan.measurements.ruler.lattice import Lattice
-from gumbelscan.measurements.ruler.spots import Spots, quantile, rows_around
+from gumbelscan.measurements.ruler.spots import Spots, quantile
 
 _FOOT = 0.25  # of a mark's peak; lower down, its outline is lost in noise and ringing
 _THIN = 0.6  # of its peak, which a mark falls below on both sides and a numeral or a focus mark does not
@@ -16,19 +19,12 @@ _OUTLIER = 0.7  # of the slack, which is between two marks, whereas a miss is fr
 
 def measure_marks(relief: Grey, spots: Spots, lattice: Lattice, parts: int, slack: float) -> Lattice | None:
     """Refit `lattice`, cut into `parts`, to the thin peaks at its places and beyond its ends. None if they are few."""
-    pitch, typical = lattice.pitch / parts, spots.typical
-    profile = relief[:, typical.column]
+    pitch = lattice.pitch / parts
     places = np.arange(-int((lattice.first + 1) / pitch), int((len(relief) - lattice.first) / pitch) + 1)
     expected = lattice.first + pitch * places
     reach = int(min(spots.height.max() / 2 + slack + 1, pitch / 2 + 0.5))
-    rows = rows_around(expected, reach, relief)
-    levels = profile[rows].astype(float)
-    levels[:, 1:][rows[:, 1:] == rows[:, :-1]] = 0  # a row at the border is repeated, and must count once
-    peak = levels.max(axis=1)
-    weights = np.maximum(levels - _FOOT * peak[:, None], 1e-6)
-    y = (weights * rows).sum(axis=1) / weights.sum(axis=1)
-    thin = np.maximum(levels[:, 0], levels[:, -1]) < _THIN * peak
-    shown = thin & (peak >= _WEAKEST * quantile(spots.contrast, 0.25)) & (np.abs(y - expected) <= 1.5 * slack)
+    y, contrast = _peaks(relief[:, spots.typical.column], expected, reach)
+    shown = (contrast >= _WEAKEST * quantile(spots.contrast, 0.25)) & (np.abs(y - expected) <= 1.5 * slack)
 
     run = np.cumsum(np.diff(places[shown], prepend=places[0]) > max(_LONGEST_GAP, parts))
     inside = (places[shown] >= 0) & (places[shown] <= parts * lattice.places[-1])
@@ -40,3 +36,16 @@ def measure_marks(relief: Grey, spots: Spots, lattice: Lattice, parts: int, slac
             return fitted
         kept = np.delete(kept, misses.argmax())
     return None
+
+
+def _peaks(profile: Grey, expected: NDArray[Any], reach: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The centroid and the contrast of the peak at each expected row; the contrast is 0 unless it ends within reach."""
+    rows = np.rint(expected).astype(int)[:, None] + np.arange(-reach, reach + 1)
+    levels = profile.take(rows, mode="clip") * ((rows >= 0) & (rows < len(profile)))
+    peak = levels[:, reach - 1 : reach + 2].max(axis=1)
+    weights = np.maximum(levels - _FOOT * peak[:, None], 0)
+    # Going outwards from the three middle rows, all that follows a gap is something else.
+    for outwards in (np.s_[:, reach + 1 :], np.s_[:, reach - 1 :: -1]):
+        weights[outwards] *= np.logical_and.accumulate(weights[outwards] > 0, axis=1)
+    thin = weights[:, [0, -1]].max(axis=1) < (_THIN - _FOOT) * peak
+    return (weights * rows).sum(axis=1) / np.maximum(weights.sum(axis=1), 1e-9), peak * thin

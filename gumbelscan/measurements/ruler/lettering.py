@@ -7,6 +7,7 @@ from gumbelscan.measurements.ruler.lattice import Lattice
 from gumbelscan.measurements.ruler.spots import TypicalSpot, ink_in, letter_px, quantile, rows_around
 
 _INK = 0.3  # of the marks' contrast; thin strokes are fainter than a solid mark
+_SPECKLE = 2  # times the calm rows; what speckle exceeds it is not in step with the marks
 _MOST = 0.7  # share of the lines that have ink on a row of their letters, and none on a row between them
 _SMALLEST_PX = 4  # height of any lettering
 _OFF_LINE_PX = 3  # how far above or below its letters a point or an accent may lie
@@ -24,7 +25,8 @@ def is_text(relief: Grey, typical: TypicalSpot, lattice: Lattice) -> bool:
     def lettering(way: int, near: int, far: int) -> tuple[int, int]:
         """From `near` to `far` pixels to one side: the height of the marks' own line, and how many lines keep step."""
         start = typical.right + near if way > 0 else typical.left - far
-        inked = (ink_in(relief, start, start + far - near, along)[rows] > _INK * typical.contrast).mean(axis=0)
+        ink = ink_in(relief, start, start + far - near, along, _SPECKLE)
+        inked = (ink[rows] > _INK * typical.contrast).mean(axis=0)
         lettered = np.flatnonzero(inked >= _MOST) - reach
         if len(lettered) < _SMALLEST_PX or inked.min() > 1 - _MOST:
             return 0, 0

@@ -10,12 +10,14 @@ from gumbelscan.measurements.ruler.spots import RINGING_PX, Spots, ink_in, lette
 
 _OVER_CLUTTER, _OVER_CLUTTER_SHARED = 3, 16  # contrast over what lies between: a factor, and one divided by the marks
 _ATTACHED = 0.35  # of a mark's contrast; JPEG's ringing next to it is less
+_SPECKLE = 4  # times its calm rows, which the speckle beside a mark seldom exceeds
 _LINED_UP = 0.7  # share of the marks; the others may have merged with something
 _GHOST = 0.16  # of the range of grey in a JPEG block
 _FILLED_BY_DASHES, _FILLED_BY_DOTS, _FILLED_BY_SPECKS = 0.55, 0.45, 0.33  # of its length, in the finest rulers
 _BAR_RANGE = 40  # grey levels; a shaded surround changes less
 _SIDE, _MIDDLE = 0.1, 0.4  # of the width, from a side: a ruler is always believed up to one and never past the other
 _ECHOES = 1 / 60  # relief of speckle over a mark's contrast; JPEG's noise away from the mark is less
+_NOISIEST = 5  # relief of a frame grabber's noise
 _THREADED = 0.6  # share of its length over which a slanting line stays near the column
 
 
@@ -51,10 +53,10 @@ def _is_speckle(suspect: Suspect) -> bool:
 def _is_scraps(suspect: Suspect) -> bool:
     """A stroke of a letter has more ink just above or below it."""
     spots, typical = suspect.spots, suspect.spots.typical
-    ink = ink_in(suspect.relief, typical.left - 2, typical.right + 2, suspect.rows)
+    ink = ink_in(suspect.relief, typical.left - 2, typical.right + 2, suspect.rows, _SPECKLE)
     reach = np.minimum(spots.height / 2 + 1.5, suspect.lattice.pitch / 2)
     beside = np.maximum(*(ink[rows_around(spots.y + way * reach, 0, ink)[:, 0]] for way in (-1, 1)))
-    return np.count_nonzero(beside > _ATTACHED * spots.contrast) >= len(spots) / 2
+    return int(np.count_nonzero(beside > _ATTACHED * spots.contrast)) >= len(spots) / 2
 
 
 def _is_crooked(suspect: Suspect) -> bool:
@@ -77,10 +79,11 @@ def _is_dashed_line(suspect: Suspect) -> bool:
     """The dashes of an upright line are tall, or fill much of its length."""
     typical = suspect.spots.typical
     width, profile = typical.right - typical.left, suspect.relief[suspect.rows, typical.column]
-    filled = np.count_nonzero(profile > typical.contrast / 2) / len(profile)
+    filled = float(np.mean(profile > typical.contrast / 2))
     if width > 1.5 * filled * suspect.lattice.pitch:
         return filled > _FILLED_BY_DASHES
-    return typical.height > width + 1 or filled > (_FILLED_BY_DOTS if width >= max(typical.height, 3) else _FILLED_BY_SPECKS)
+    most = _FILLED_BY_DOTS if width >= max(typical.height, 3) else _FILLED_BY_SPECKS
+    return typical.height > width + 1 or filled > most
 
 
 def _is_undrawn(suspect: Suspect) -> bool:
@@ -116,22 +119,46 @@ def _is_grey_bar(suspect: Suspect) -> bool:
     ground = suspect.image[(lattice.rows[:-1] + lattice.pitch / 2).astype(int), suspect.spots.typical.column]
     steps = np.diff(ground.astype(int))
     step = quantile(steps)
-    return len(steps) >= 3 and abs(step) * len(ground) > _BAR_RANGE and quantile(np.abs(steps - step), 0.7) < abs(step) / 2
+    return (
+        len(steps) >= 3 and abs(step) * len(ground) > _BAR_RANGE and quantile(np.abs(steps - step), 0.7) < abs(step) / 2
+    )
 
 
 def _is_amid_scan(suspect: Suspect) -> bool:
-    """Callipers, guide lines and the tail of a reverberation lie in the middle, or have tissue on both sides."""
-    spots, typical, scan, width = suspect.spots, suspect.spots.typical, suspect.scan, suspect.image.shape[1]
+    """Guide lines, callipers and the tail of a reverberation lie in the middle, or have tissue on both sides."""
+    typical, scan, width = suspect.spots.typical, suspect.scan, suspect.image.shape[1]
     x = typical.column
     inset = min((x - scan.x) / scan.width, (scan.x + scan.width - x) / scan.width, x / width, 1 - x / width)
     if inset < _SIDE:
         return False
-    widths = spots.right - spots.left
-    dotted = suspect.lattice.pitch < 1.2 * letter_px(suspect.image) and quantile(widths, 0.9) <= typical.height + 1
+    relief = suspect.relief[suspect.rows][::4]
+    noise = min(1.5 * quantile(relief.mean(axis=0), 0.03), _NOISIEST)
     near, far = scan.width // 25, scan.width // 11 + 1
-    sides = (suspect.relief[suspect.rows, x + way * near : x + way * far : way][::4] for way in (-1, 1))
-    speckled = all(quantile(side, 0.6) >= 1 + _ECHOES * typical.contrast for side in sides)
-    return inset > _MIDDLE or dotted or speckled
+    sides = (relief[:, x + way * near : x + way * far : way] for way in (-1, 1))
+    speckled = all(quantile(side, 0.6) >= 1 + noise + _ECHOES * typical.contrast for side in sides)
+    return inset > _MIDDLE or speckled or _is_callipers(suspect)
 
 
-_TESTS = (_is_speckle, _is_scraps, _is_crooked, _is_ghost, _is_dashed_line, _is_undrawn, _is_grey_bar, _is_amid_scan, _is_gain_curve)
+def _is_callipers(suspect: Suspect) -> bool:
+    """A line of close dots of one size, with a cross at an end."""
+    spots, typical, letter = suspect.spots, suspect.spots.typical, letter_px(suspect.image)
+    if suspect.lattice.pitch > 1.5 * letter or quantile(spots.right - spots.left, 0.8) > typical.height + 1:
+        return False
+    ends = rows_around(spots.y[[0, -1]], 2 * letter, suspect.relief)
+    left, right = (
+        suspect.relief[:, max(x, 0) : x + 2].max(axis=1, initial=0) for x in (typical.left - 3, typical.right + 1)
+    )
+    return bool(np.minimum(left, right)[ends].max() > typical.contrast / 2)
+
+
+_TESTS = (
+    _is_speckle,
+    _is_scraps,
+    _is_crooked,
+    _is_ghost,
+    _is_dashed_line,
+    _is_undrawn,
+    _is_grey_bar,
+    _is_amid_scan,
+    _is_gain_curve,
+)

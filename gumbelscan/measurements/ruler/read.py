@@ -95,7 +95,7 @@ def _readings(image: Grey, scan: Box, searched: NDArray[np.bool_]) -> Iterator[_
             # A second run in a column matters only if it has found the marks between those of the first.
             if 1.5 * lattice.pitch > finest or is_lookalike(Suspect(marks, lattice, image, relief, scan)):
                 continue
-            parts = count_parts(relief, marks, lattice, column)
+            parts = count_parts(relief, marks, lattice)
             measured = measure_marks(relief, marks, lattice, parts or 1, slack)
             if measured and not is_text(relief, marks.typical, measured):
                 yield _Reading(marks.typical.column, measured, parts is not None)

@@ -23,7 +23,6 @@ _RAISED = 1.6  # over the mean relief of the column; the marks of the finest rul
 _THICK_SPINE_ROWS = 700  # from this height of screen a spine may be over two pixels wide
 _CLEAR = 5  # a mark's contrast over the mean relief beside it, which speckle seldom reaches
 _BETWEEN_LINES = 0.15  # share of the rows that are blank in the densest text
-_SPECKLE_RANGE = 3.5  # from the calmest such share of the rows of speckle to most of the others
 _SHAPED_PX = 5  # from this height a spot has a shape, and may be a letter or an arrowhead
 _SPRAWL = 1.12  # about 1 in a dash, a dot or a diamond, and more in a letter
 _LOPSIDED = 0.09  # of its width, from the middle of the box to the centroid; 1/6 in an arrowhead
@@ -135,14 +134,17 @@ def columns_of(spots: Spots, width: int) -> Iterator[Spots]:
         yield spots[np.flatnonzero((spots.left <= x) & (spots.right > x))]
 
 
-def ink_in(relief: Grey, start: int, stop: int, along: slice) -> NDArray[Any]:
-    """Per row, the highest relief in columns `start` to `stop` - 1, unless speckle in the rows `along` explains it."""
+def ink_in(relief: Grey, start: int, stop: int, along: slice, speckle: float) -> NDArray[Any]:
+    """Per row, the highest relief in columns `start` to `stop` - 1, over that of the calm rows among `along`.
+
+    Up to `speckle` times the latter is put down to speckle, and counts as none.
+    """
     band = relief[:, max(start, 0) : max(stop, 0)]
     if not band.size:
         return np.zeros(len(band))
     highest = band.T.copy().max(axis=0)
     calm = quantile(highest[along], _BETWEEN_LINES)
-    return (highest - calm) * (highest > _SPECKLE_RANGE * calm)
+    return (highest - calm) * (highest > speckle * calm)
 
 
 def quantile(values: NDArray[Any], share: float = 0.5) -> float:
