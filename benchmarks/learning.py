@@ -13,7 +13,8 @@ from gumbelscan.learning.features.planes import DEFAULT_PLANES, REQUIRED_PLANES
 from gumbelscan.learning.predict import find_contours
 from gumbelscan.learning.train.fit import learn_model
 from gumbelscan.learning.train.validation import compare
-from gumbelscan.measurements.take import measure, usual_definitions
+from gumbelscan.measurements.definitions import usual_definitions
+from gumbelscan.measurements.take import measure
 from gumbelscan.simulate.speckle import simulate_speckle
 
 FIRST_TEST_SEED = 600_000  # no setting was chosen on these

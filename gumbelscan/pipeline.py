@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+from numpy.typing import NDArray
+
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.frame import Frame, pane_of
 from gumbelscan.core.geometry import Contour, GivenSpacing, Spacing
@@ -12,8 +15,8 @@ from gumbelscan.detectors.gumbel import gumbel_points
 from gumbelscan.detectors.paper import paper_points
 from gumbelscan.learning.model import Model
 from gumbelscan.learning.predict import find_contours
-from gumbelscan.measurements.definitions import check_definitions
-from gumbelscan.measurements.scale import scale_of
+from gumbelscan.measurements.definitions import check_definitions, usual_definitions
+from gumbelscan.measurements.scale import Yardstick, scale_of
 from gumbelscan.measurements.take import measure
 from gumbelscan.window.upright import Upright, prepare
 
@@ -30,6 +33,8 @@ class Analysis:
     measurements: dict[str, float] = field(default_factory=dict)
     doubts: tuple[str, ...] = ()
     """Why the result should be checked; empty when it is graded ok."""
+    ruler_xy: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 2)))
+    """The marks that the scale was read from."""
 
 
 def analyse_frame(frame: Frame, settings: Settings, model: Model | None, spacing: GivenSpacing | None) -> Analysis:
@@ -57,11 +62,15 @@ def measure_frame(
 def _measure(
     scan: Upright, points: Points, contours: tuple[Contour, ...], settings: Settings, given: GivenSpacing | None
 ) -> Analysis:
-    spacing, scale_doubts = scale_of(scan.frame, given, contours)
-    measured = measure(scan.flip.contours(contours), settings.measurements, spacing)
+    spacing, scale_doubts, marks_xy = scale_of(scan, given, Yardstick(settings.ruler, settings.probe_width), contours)
+    upright = scan.flip.contours(contours)
+    definitions = settings.measurements or usual_definitions(upright, settings.counted)
+    measured = measure(upright, definitions, spacing, scan, settings.units)
     doubts = [*(reason for contour in contours for reason in contour.reasons), *scale_doubts, *measured.problems]
     calipers, window = scan.flip.contours(measured.calipers), scan.flip.window(scan.window)
-    return Analysis(window, points, spacing, contours, calipers, measured.values, tuple(dict.fromkeys(doubts)))
+    return Analysis(
+        window, points, spacing, contours, calipers, measured.values, tuple(dict.fromkeys(doubts)), marks_xy
+    )
 
 
 def settings_for(model: Model | None, settings: Settings) -> Settings:

@@ -15,6 +15,7 @@ from gumbelscan.io.inputs import Input, Place
 from gumbelscan.io.run_folder import write as outputs
 from gumbelscan.io.run_folder.rows import measured_columns
 from gumbelscan.jobs.results import frame_result
+from gumbelscan.measurements.definitions import usual_definitions
 from gumbelscan.measurements.take import measure
 from gumbelscan.pipeline import Analysis
 from gumbelscan.report.drawing.overlay import overlay_png
@@ -61,7 +62,7 @@ def write_run(folder, results, **settings):
                 Frame(pixels, index, index / 10 if len(frames) > 1 else None),
             )
             contours = tuple(replace(each, source="model") for each in result.contours)
-            values = measure(contours, settings.measurements, SPACING).values
+            values = measure(contours, settings.measurements or usual_definitions(contours), SPACING).values
             found = Analysis(window, result.points, SPACING, contours, (), values, result.doubts)
             row = msgspec.structs.replace(frame_result(place, frame, found), points=len(result.points))
             rows.append(row.failed(result.failure) if result.failure else row)

@@ -14,7 +14,8 @@ from gumbelscan.core.geometry import Shape
 @setting_options("output")
 @shape_option
 @config_option
-@setting_options("spacing", "window", "flip_vertical", "flip_horizontal", "overlays", "jobs", "timeout")
+@setting_options("spacing", "ruler", "probe_width", "units")
+@setting_options("window", "flip_vertical", "flip_horizontal", "overlays", "jobs", "timeout")
 def command(contours: Path, shape: Shape, config: Path | None, **options: Any) -> None:
     """Measure the tracings of the scans in INPUT, without a model.
 

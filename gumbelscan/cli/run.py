@@ -13,7 +13,7 @@ from gumbelscan.cli.options import config_option, setting_options
 @setting_options("output")
 @config_option
 @setting_options("method", "min_strength", "top_percent", "window", "apex", "flip_vertical", "flip_horizontal")
-@setting_options("model", "spacing", "overlays", "jobs", "scheduler", "timeout")
+@setting_options("model", "spacing", "ruler", "probe_width", "units", "overlays", "jobs", "scheduler", "timeout")
 def command(config: Path | None, **options: Any) -> None:
     """Find boundary points in every scan below INPUT; with --model, also contours and measurements.
 

@@ -5,14 +5,15 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import click
 
 from gumbelscan.core.errors import UsageError, did_you_mean
 from gumbelscan.core.geometry import MM_PER_PIXEL_RANGE, Box
+from gumbelscan.core.units import unit_mm
 from gumbelscan.core.window import Apex
-from gumbelscan.measurements.definitions import Definition, Kind
+from gumbelscan.measurements.definitions import KINDS, Definition
 
 _MAX_COORDINATE = 1_000_000
 
@@ -67,6 +68,13 @@ class Word(Value):
         return value.lower()
 
 
+class Unit(Word):
+    """In any usual spelling."""
+
+    def convert(self, value: Any, param: Any = None, ctx: Any = None) -> Any:
+        return super().convert(next((word for word in self.words if unit_mm(word) == unit_mm(str(value))), value))
+
+
 class WindowValue(Word):
     def convert(self, value: Any, param: Any = None, ctx: Any = None) -> Any:
         if len(numbers := self.numbers(value)) == 4:
@@ -103,6 +111,14 @@ class TwoNames(Value):
         return tuple(map(NAME, value))
 
 
+class Size(Value):
+    def convert(self, value: Any, param: Any = None, ctx: Any = None) -> Any:
+        numbers = [] if isinstance(value, str) and "," in value else self.numbers(value)
+        if len(numbers) not in (1, 2) or min(numbers) <= 0:
+            self.fail(f"`{value}` is neither the side of a square, as in 7.5, nor [WIDTH, HEIGHT].")
+        return numbers[0], numbers[-1]
+
+
 class Definitions(Value):
     def convert(self, value: Any, param: Any = None, ctx: Any = None) -> Any:
         if not isinstance(value, Mapping) or not all(isinstance(each, Mapping) for each in value.values()):
@@ -113,7 +129,7 @@ class Definitions(Value):
             try:
                 definitions += [] if own else [Definition(str(name), **values)]
             except UsageError as error:
-                own.append(str(error))
+                own += str(error).splitlines()
             problems += [f"{name}: {problem}" for problem in own]
         return self.fail("\n".join(problems)) if problems else tuple(definitions)
 
@@ -139,4 +155,16 @@ def check(given: Mapping[Any, Any], kinds: Mapping[str, Value], noun: str) -> tu
 NAME = Plain("NAME", click.STRING)
 FLAG = Plain("", click.BOOL)
 MM_PER_PIXEL = Number("MM", *MM_PER_PIXEL_RANGE)
-_DEFINITION = {"kind": Word(get_args(Kind)), "of": NAME, "between": TwoNames(), "at": Number("0..1", 0, 1)}
+_DEFINITION = {
+    "kind": Word(list(KINDS)),
+    "of": NAME,
+    "between": TwoNames(),
+    "at": Number("0..1", 0, 1),
+    "landmark": NAME,
+    "offset_mm": Number("MM", -1000, 1000),
+    "faces": Word(["centre", "inner"]),
+    "direction": Word(["vertical", "perpendicular"]),
+    "margin": Number("0..0.45", 0, 0.45),
+    "box_mm": Size(),
+    "box_px": Size(),
+}

@@ -9,6 +9,7 @@ import click
 
 from gumbelscan.config import kinds
 from gumbelscan.config.kinds import FLAG, Number, Word
+from gumbelscan.core.errors import UsageError
 from gumbelscan.core.geometry import Box, GivenSpacing
 from gumbelscan.core.points import DEFAULT_MIN_STRENGTH
 from gumbelscan.core.window import Apex, Framing, Polygon
@@ -61,6 +62,17 @@ class Settings:
         "Unset, a file's own calibration is used, or else pixels.",
         kinds.SpacingValue(),
     )
+    ruler: float | None = _setting(
+        None,
+        "Read each scan's scale from the depth ruler on its screen. Give the millimetres between neighbouring marks.",
+        Number("MM", 0.01, 100),
+    )
+    probe_width: float | None = _setting(
+        None,
+        "Take each scan's scale from its width, which is that of the linear probe. Give that in millimetres.",
+        Number("MM", 1, 1000),
+    )
+    units: Literal["mm", "cm", "in"] = _setting("mm", "The unit of lengths and areas.", kinds.Unit(["mm", "cm", "in"]))
     model: Path | None = _setting(
         None, "A model from `gumbelscan learn`, to add contours and measurements.", kinds.path("FILE")
     )
@@ -84,8 +96,15 @@ class Settings:
     )
     given: frozenset[str] = field(default=frozenset(), compare=False)
     """Which settings a config, an option or a keyword named."""
+    counted: tuple[str, ...] = field(default=(), compare=False)
+    """The classes of which a set of tracings has any number on a scan. They add to the usual measurements."""
     recorded: tuple[tuple[str, Any], ...] = field(default=(), compare=False)
     """The settings that name a file, each with the SHA-256 that it had, if these are from a run.yaml."""
+
+    def __post_init__(self) -> None:
+        rivals = {"spacing": self.given_spacing, "ruler": self.ruler, "probe_width": self.probe_width}
+        if len(named := [name for name, value in rivals.items() if value]) > 1:
+            raise UsageError(f"{' and '.join(named)} each give the scale of every scan. Keep one of them.")
 
     @property
     def given_spacing(self) -> GivenSpacing | None:

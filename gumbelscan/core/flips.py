@@ -22,8 +22,11 @@ class Flip:
     def of(cls, size: tuple[int, ...], framing: Framing) -> "Flip":
         return cls((size[0], size[1]), framing.flip_horizontal, framing.flip_vertical)
 
+    def view(self, image: Grey) -> Grey:
+        return image[:: -1 if self.vertical else 1, :: -1 if self.horizontal else 1]
+
     def image(self, image: Grey) -> Grey:
-        return np.ascontiguousarray(image[:: -1 if self.vertical else 1, :: -1 if self.horizontal else 1])
+        return np.ascontiguousarray(self.view(image))
 
     def xy(self, xy: NDArray[np.float64]) -> NDArray[np.float64]:
         return np.where([self.horizontal, self.vertical], np.array(self.size[::-1]) - 1 - xy, xy)

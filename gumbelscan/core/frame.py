@@ -35,6 +35,8 @@ class Frame:
     """(rows, columns, RGB), if the picture is not grey."""
     turned: bool = False
     """Whether a tag had it turned or mirrored, which not every program heeds."""
+    stretched: bool = False
+    """Whether its black and white are its own darkest and brightest samples, for want of any others."""
 
     @property
     def size(self) -> tuple[int, int]:

@@ -33,6 +33,11 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
+    @property
+    def corners(self) -> NDArray[np.float64]:
+        """Its outline, along the edges of the pixels."""
+        return np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * self[2:] + self[:2] - 0.5
+
     def overhang_px(self, xy: NDArray[np.float64]) -> NDArray[np.float64]:
         """How far each of (points, 2) lies outside; not above 0 for those inside."""
         return np.maximum(np.array(self[:2]) - 0.5 - xy, xy + 0.5 - self[:2] - self[2:]).max(axis=-1)
@@ -72,6 +77,8 @@ class Contour:
     """Why it should be checked. They stay with it until someone moves or accepts it."""
     label: str = ""
     """The class that it was traced as, where its name numbers it: `rib` for `rib2`."""
+    band_px: NDArray[np.float64] | None = None
+    """For the centre line of a traced band, the band's thickness at each vertex, along the column or row."""
 
     @property
     def reasons(self) -> list[str]:

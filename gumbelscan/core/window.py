@@ -27,8 +27,7 @@ class Window:
 
     @classmethod
     def of_box(cls, box: Box) -> "Window":
-        corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * [box.width, box.height] + [box.x, box.y]
-        return cls("rectangle", corners - 0.5)
+        return cls("rectangle", box.corners)
 
     @cached_property
     def box(self) -> Box:

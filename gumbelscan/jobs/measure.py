@@ -19,6 +19,7 @@ from gumbelscan.jobs.results import DERIVED, TABLES, Files, frame_files, frame_r
 from gumbelscan.jobs.scans import Scans, cause, frames_at, list_scans, output_folder, spacing_sha256
 from gumbelscan.jobs.tally import Tally, tally
 from gumbelscan.jobs.traced import TracedSet, traced_set
+from gumbelscan.measurements.definitions import usual_definitions
 from gumbelscan.pipeline import measure_frame
 
 _RESULTS = ("overlays/", "contours/")
@@ -45,7 +46,9 @@ def measure(
         _clear(folder, Path(contours))
         folder.write("run.yaml", record_yaml(settings, None, spacing_sha256(settings)))
         rows: dict[Place, FrameResult] = {}
-        for place, (row, files) in traced.map(partial(_measure, settings)):
+        settings = replace(settings, counted=traced.counted)
+        measured = settings.measurements or usual_definitions((), settings.counted)
+        for place, (row, files) in traced.map(partial(_measure, settings), measured=measured):
             rows[place] = row
             for name, data in files.items():
                 folder.write(name, data)

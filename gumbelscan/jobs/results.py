@@ -1,19 +1,24 @@
 """What `run`, `measure` and a correction all write: the row and files of a frame, and the tables of a folder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
 from gumbelscan.batch.folder import OutputFolder
 from gumbelscan.config.settings import Settings
-from gumbelscan.core.frame import Frame
+from gumbelscan.core.flips import Flip
+from gumbelscan.core.frame import Frame, pane_of
+from gumbelscan.core.geometry import Contour
 from gumbelscan.io.inputs import Place
-from gumbelscan.io.run_folder.rows import FrameResult, measured_columns
+from gumbelscan.io.run_folder.rows import FrameResult, measured_columns, rounded, vertices_cell
 from gumbelscan.io.run_folder.write import UNCORRECTED, contours_csv, measurements_csv, summary_csv
 from gumbelscan.jobs.scans import Scans
+from gumbelscan.measurements.definitions import usual_definitions
+from gumbelscan.measurements.take import Measured, measure
 from gumbelscan.pipeline import Analysis
-from gumbelscan.report.drawing.overlay import overlay_png
+from gumbelscan.report.drawing.overlay import overlay_png, ruler_rings
+from gumbelscan.window.upright import prepare
 
 EVALUATION, REPORT = "evaluation", "report"
 """The folders below OUT that `evaluate` and `report` write."""
@@ -31,7 +36,8 @@ def frame_result(place: Place, frame: Frame, found: Analysis) -> FrameResult:
         cells |= {f"apex_{axis}": round(float(value), 2) for axis, value in found.window.apex._asdict().items()}
     if found.spacing:
         cells |= {"spacing_x_mm": found.spacing.x_mm, "spacing_y_mm": found.spacing.y_mm}
-    sources = {contour.source for contour in found.contours}
+    measured = found.contours or found.measurements
+    sources = {contour.source for contour in found.contours} or {"traced"}
     row = replace(
         FrameResult.at(place),
         time_s=None if frame.time_s is None else round(frame.time_s, 6),
@@ -39,28 +45,43 @@ def frame_result(place: Place, frame: Frame, found: Analysis) -> FrameResult:
         width=frame.size[1],
         checksum=frame.checksum,
         window=found.window.kind,
-        window_outline=" ".join(
-            f"{value:.2f}".rstrip("0").rstrip(".") for value in found.window.outline.ravel().tolist()
-        ),
+        window_outline=vertices_cell(found.window.outline),
+        ruler_marks=vertices_cell(found.ruler_xy),
         spacing_source=found.spacing.source if found.spacing else "none (pixels)",
-        source=next((each for each in ("corrected", "model", "accepted", "traced") if each in sources), None),
-        values={column: round(value, 3) for column, value in found.measurements.items()},
+        source=next(
+            (each for each in ("corrected", "model", "accepted", "traced") if each in sources and measured), None
+        ),
+        values={column: rounded(value) for column, value in found.measurements.items()},
         **cells,
     )
-    return row.graded(found.doubts) if found.contours or found.measurements else row
+    return row.graded(found.doubts) if measured else replace(row, message="; ".join(found.doubts))
 
 
 def frame_files(place: Place, frame: Frame, found: Analysis, settings: Settings) -> Files:
     """The contours and the overlay. What a person drew from scratch is shown as a tracing."""
-    files = {f"contours/{place.name}.csv": contours_csv(found.contours, frame.checksum)} if found.contours else {}
+    files = {}
+    if found.contours or found.measurements:
+        files[f"contours/{place.name}.csv"] = contours_csv(found.contours, frame.checksum)
     if settings.overlays:
         contours, tracing = (
             [each for each in found.contours if (each.source == "traced") == traced] for traced in (0, 1)
         )
         files[f"overlays/{place.name}.png"] = overlay_png(
-            frame.pixels, found.window, found.points, contours, found.calipers, tracing
+            frame.pixels, found.window, found.points, contours, found.calipers + ruler_rings(found.ruler_xy), tracing
         )
     return files
+
+
+def measure_again(
+    row: FrameResult, contours: tuple[Contour, ...], settings: Settings, frame: Callable[[], Frame | None]
+) -> Measured:
+    """Contours on the scan of a row, at the row's scale. The `frame` is asked for only if it is needed."""
+    flip = Flip.of(row.size, settings.framing)
+    definitions = settings.measurements or usual_definitions(flip.contours(contours), settings.counted)
+    picture = frame() if any(each.needs_scan for each in definitions) else None
+    scan = prepare(pane_of(picture, contours), settings.framing) if picture else None
+    measured = measure(flip.contours(contours), definitions, row.spacing, scan, settings.units)
+    return Measured(measured.values, flip.contours(measured.calipers), measured.problems)
 
 
 def write_measurements(folder: OutputFolder, own: Sequence[FrameResult], reviewed: Sequence[FrameResult]) -> None:

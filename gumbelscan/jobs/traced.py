@@ -23,6 +23,7 @@ from gumbelscan.io.tracings.pairing import pair_tracings
 from gumbelscan.jobs.corrections.origin import Origin, from_origin, origins
 from gumbelscan.jobs.drawings import read_drawings
 from gumbelscan.jobs.scans import Scans, cause, frames_at
+from gumbelscan.measurements.definitions import Definition
 
 T = TypeVar("T")
 _SHOWN = 5
@@ -57,11 +58,20 @@ class TracedSet:
             else:
                 self.drawings[place] = drawing
 
-    def map(self, work: Work[T], places: Sequence[Place] = (), blank_too: bool = False) -> Iterator[tuple[Place, T]]:
+    @property
+    def counted(self) -> tuple[str, ...]:
+        """The classes of regions of which some scan has several, or none."""
+        regions = ({(line.label, line.name) for line in each.lines if line.closed} for each in self.drawings.values())
+        counts = [Counter(label for label, _ in each) for each in regions]
+        return tuple(label for label in sorted(set().union(*counts)) if any(each[label] != 1 for each in counts))
+
+    def map(
+        self, work: Work[T], places: Sequence[Place] = (), measured: Sequence[Definition] = ()
+    ) -> Iterator[tuple[Place, T]]:
         """The result for each traced frame, or for `places`, in any order. The others join `failures`."""
         tasks = [(place, self.drawings[place], self.origins.get(place.name)) for place in places or self.drawings]
         with progress_bar(len(tasks), self._show_progress) as bar:
-            for (place, *_), outcome in self.pool.map(partial(_do, work, blank_too), tasks):
+            for (place, *_), outcome in self.pool.map(partial(_do, work, measured), tasks):
                 bar.update()
                 if isinstance(outcome, Failure):
                     self.failures[place] = cause(place.source, outcome)
@@ -102,8 +112,8 @@ def _layout(source: Input) -> Layout:
     return read_layout(source.path)
 
 
-def _do(work: Work[T], blank_too: bool, task: tuple[Place, Drawing, Origin | None]) -> T:
+def _do(work: Work[T], measured: Sequence[Definition], task: tuple[Place, Drawing, Origin | None]) -> T:
     place, drawing, origin = task
     ((_, frame),) = frames_at([place])
-    contours = drawing.on(frame.size, frame, blank_too=blank_too)
+    contours = drawing.on(frame.size, frame, measured=measured)
     return work(place, frame, from_origin(contours, frame, origin) if origin else contours)

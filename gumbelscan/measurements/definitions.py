@@ -1,51 +1,137 @@
-"""What a named measurement is."""
+"""What a named measurement is, and which ones are taken when none is named."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields
+from itertools import pairwise
+from typing import Literal, NamedTuple
 
 from gumbelscan.core.errors import UsageError, did_you_mean
+from gumbelscan.core.geometry import Contour, runs_down
 
-Kind = Literal["thickness", "area", "perimeter", "depth", "width"]
+SCAN = "scan"
+"""As a landmark, the scan's window."""
+
+
+class Kind(NamedTuple):
+    """`keys` are those that its definitions may have, besides the name and the kind."""
+
+    quantity: Literal["length", "area", "angle", "count", "grey levels"]
+    keys: tuple[str, ...]
+
+
+_SITE = ("at", "landmark", "offset_mm")
+_PATCH = ("of", "between", "margin", "box_mm", "box_px", *_SITE)
+KINDS = {
+    "thickness": Kind("length", ("between", "of", "faces", "direction", *_SITE)),
+    "area": Kind("area", ("of",)),
+    "perimeter": Kind("length", ("of",)),
+    "depth": Kind("length", ("of", *_SITE)),
+    "width": Kind("length", ("of", *_SITE)),
+    "long_axis": Kind("length", ("of",)),
+    "short_axis": Kind("length", ("of",)),
+    "count": Kind("count", ("of",)),
+    "total_area": Kind("area", ("of",)),
+    "fascicle_angle": Kind("angle", ("between",)),
+    "pennation": Kind("angle", ("between",)),
+    "fascicle_length": Kind("length", ("between", *_SITE)),
+    "intensity": Kind("grey levels", _PATCH),
+    "texture": Kind("grey levels", _PATCH),
+}
+_FORMS = {"between": "`between: [UPPER, LOWER]`", "of": "`of: CONTOUR`"}
 
 
 @dataclass(frozen=True)
 class Definition:
-    """A `thickness` lies `between` two contours, the upper one first; the other kinds are `of` one.
+    """A measurement `of` one region or class, or `between` two contours, the upper one first.
 
-    `at` is a site, from 0 at the left end to 1 at the right (for a width, from top to bottom). Without it a
-    thickness is the mean, and a depth or width is the whole extent.
+    Its site lies `offset_mm` beyond the share `at` of the way along the `landmark`, or else along what is measured.
     """
 
     name: str
-    kind: Kind
+    kind: str
     of: str | None = None
     between: tuple[str, str] | None = None
     at: float | None = None
+    landmark: str | None = None
+    offset_mm: float | None = None
+    faces: Literal["centre", "inner"] | None = None
+    direction: Literal["vertical", "perpendicular"] | None = None
+    margin: float | None = None
+    box_mm: tuple[float, float] | None = None
+    box_px: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
-        if self.kind == "thickness" and (self.between is None or self.of is not None):
-            raise UsageError("a thickness needs `between: [UPPER, LOWER]`, and no `of`")
-        if self.kind != "thickness" and (self.of is None or self.between is not None):
-            raise UsageError(f"{self.kind} needs `of: CONTOUR`, and no `between`")
-        if self.at is not None and self.kind in ("area", "perimeter"):
-            raise UsageError(f"{self.kind} has no site, so leave out `at`")
+        keys = KINDS[self.kind].keys
+        given = {each.name for each in fields(self)[2:] if getattr(self, each.name) is not None}
+        problems = []
+        if len(given & set(_FORMS)) != 1 or not given & set(_FORMS) & set(keys):
+            problems.append(f"{self.kind} needs {' or '.join(_FORMS[key] for key in keys if key in _FORMS)}")
+        if extra := given - set(keys) | (given & {"faces", "direction"} if self.of else set()):
+            problems.append(f"leave out `{'` and `'.join(sorted(extra))}`, which this {self.kind} does not have")
+        if self.box_mm and self.box_px:
+            problems.append("give `box_mm` or `box_px`, not both")
+        if "box_mm" in keys and self.has_site and not (self.box_mm or self.box_px):
+            problems.append("a site places a box, so give `box_mm` or `box_px`")
+        if self.offset_mm is not None and self.at is None and self.landmark is None:
+            problems.append("`offset_mm` needs a place to start from: `at`, `landmark` or both")
+        if problems:
+            raise UsageError("\n".join(problems))
 
     @property
     def contours(self) -> tuple[str, ...]:
         return self.between or (str(self.of),)
 
+    @property
+    def has_site(self) -> bool:
+        return self.at is not None or self.landmark is not None
+
+    @property
+    def counts(self) -> bool:
+        """Whether it is of a class, of which a scan may have any number of objects."""
+        return self.kind in ("count", "total_area")
+
+    @property
+    def needs_scan(self) -> bool:
+        """Whether the contours and the scale are not enough for it."""
+        on_the_axes = self.kind in ("area", "perimeter", "depth", "width") or (
+            self.kind == "thickness" and self.between
+        )
+        return not (on_the_axes or self.counts) or bool(self.faces or self.direction or self.landmark)
+
+
+def usual_definitions(contours: Sequence[Contour], counted: Iterable[str] = ()) -> list[Definition]:
+    """The thicknesses between neighbouring layers, the size of each region, and the totals of the `counted` classes."""
+    layers = [each for each in contours if not each.closed]
+    axis = 0 if all(runs_down(each.xy) for each in layers) else 1
+    definitions = []
+    for upper, lower in pairwise(each.name for each in sorted(layers, key=lambda each: each.xy[:, axis].mean())):
+        for label, at in (("mean", None), ("middle", 0.5)):
+            definitions.append(Definition(f"{upper}_to_{lower}_{label}", "thickness", between=(upper, lower), at=at))
+    for region in sorted({each.name for each in contours if each.closed}):
+        definitions += [
+            Definition(f"{region}_{kind}", kind, region) for kind in ("area", "perimeter", "depth", "width")
+        ]
+    return definitions + [Definition(f"{of}_{kind}", kind, of) for of in counted for kind in ("count", "total_area")]
+
+
+def is_of_class(name: str, label: str) -> bool:
+    """`rib`, `rib2` and `rib_2` are all ribs."""
+    return bool(re.fullmatch(rf"{re.escape(label)}(_{'' if label[-1].isdigit() else '?'}\d+)?", name))
+
 
 def check_definitions(definitions: Sequence[Definition], closed: Mapping[str, bool]) -> None:
     """Refuse measurements that can never be taken of these contours. `closed` says which of them are regions."""
-    for definition in definitions:
-        for name in definition.contours:
-            if name not in closed:
-                raise UsageError(
-                    f"measurements: {definition.name}: there is no contour named `{name}`, only {', '.join(closed)}."
+    problems = []
+    for each in definitions:
+        names = [*each.contours, *([each.landmark] if each.landmark and each.landmark != SCAN else [])]
+        for name in names:
+            if not any(is_of_class(other, name) if each.counts else other == name for other in closed):
+                problems.append(
+                    f"{each.name}: there is no contour named `{name}`, only {', '.join(closed)}."
                     + did_you_mean(name, closed)
                 )
-        if definition.of is not None and not closed[definition.of]:
-            raise UsageError(
-                f"measurements: {definition.name}: `{definition.of}` is a layer, and has no {definition.kind}"
-            )
+        if each.of and not closed.get(each.of, True) and each.kind != "count":
+            problems.append(f"{each.name}: `{each.of}` is a layer, and has no {each.kind}")
+    if problems:
+        raise UsageError("\n".join(f"measurements: {problem}" for problem in problems))

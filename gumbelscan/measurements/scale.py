@@ -1,25 +1,75 @@
-"""Which scale holds for what was found in a frame."""
+"""Which scale holds for what was found in a frame.
+
+The first of these that is there counts: a spacing that the user gave, the ruler or the probe's width, the file's own.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from gumbelscan.core.frame import Frame
+import numpy as np
+from numpy.typing import NDArray
+
 from gumbelscan.core.geometry import Contour, GivenSpacing, Spacing
+from gumbelscan.measurements.ruler.read import read_ruler
+from gumbelscan.window.upright import Upright
 
 _PLAUSIBLE_MM = (0.001, 5)
 """Per pixel: from a high-frequency probe on a mouse, to a thumbnail of a cow."""
 _OVERHANG_SHARE = 0.03
 """Of a region's size. Hands and models both run a little past the edge of a scan."""
+_AGREEING = 0.03
 
 
-def scale_of(frame: Frame, given: GivenSpacing | None, contours: Sequence[Contour]) -> tuple[Spacing | None, list[str]]:
-    """The scale, and any doubts about it. One that the user gave overrides the file's own."""
-    spacing, region = given.on(frame.aspect) if given else frame.spacing, frame.region
-    if spacing and region and not given:
+class Yardstick(NamedTuple):
+    """A length on the screen that the user knows."""
+
+    ruler_mm: float | None = None
+    probe_width_mm: float | None = None
+
+
+class Scale(NamedTuple):
+    """`marks_xy` are those of the ruler that it was read from, in the coordinates of the file."""
+
+    spacing: Spacing | None
+    doubts: tuple[str, ...] = ()
+    marks_xy: NDArray[np.float64] = np.empty((0, 2))
+
+
+def scale_of(scan: Upright, given: GivenSpacing | None, yardstick: Yardstick, contours: Sequence[Contour]) -> Scale:
+    """The contours are in the coordinates of the file."""
+    scale = Scale(given.on(scan.frame.aspect)) if given else _files_own(scan, contours)
+    if any(yardstick) and not given:
+        own, read = scale.spacing, _read(scan, yardstick)
+        if own and read.spacing and abs(read.spacing.y_mm / own.y_mm - 1) > _AGREEING:
+            differs = f"the {read.spacing.source} gives {read.spacing.y_mm:.4g} mm a pixel, and the file {own.y_mm:.4g}"
+            read = read._replace(doubts=(differs,))
+        scale = read if read.spacing or not own else scale
+    if (spacing := scale.spacing) and not _PLAUSIBLE_MM[0] <= min(spacing[:2]) <= max(spacing[:2]) <= _PLAUSIBLE_MM[1]:
+        unheard_of = f"no scanner has pixels of {spacing.y_mm:g} mm, so the scale may be in another unit"
+        return scale._replace(doubts=(*scale.doubts, unheard_of))
+    return scale
+
+
+def _files_own(scan: Upright, contours: Sequence[Contour]) -> Scale:
+    spacing, region = scan.frame.spacing, scan.frame.region
+    if spacing and region:
         reach_px = _OVERHANG_SHARE * max(region.width, region.height)
         if any(region.overhang_px(contour.xy).max() > reach_px for contour in contours):
-            return None, [
-                "a contour leaves the part of the screen that the file's scale is for, so this row is in pixels"
-            ]
-    if spacing and not _PLAUSIBLE_MM[0] <= min(spacing[:2]) <= max(spacing[:2]) <= _PLAUSIBLE_MM[1]:
-        return spacing, [f"no scanner has pixels of {spacing.y_mm:g} mm, so the scale may be in another unit"]
-    return spacing, []
+            leaves = "a contour leaves the part of the screen that the file's scale is for, so this row is in pixels"
+            return Scale(None, (leaves,))
+    return Scale(spacing)
+
+
+def _read(scan: Upright, yardstick: Yardstick) -> Scale:
+    def spacing(y_mm: float, source: str) -> Spacing:
+        return GivenSpacing(None, float(f"{y_mm:.6g}"), source).on(scan.frame.aspect)
+
+    if yardstick.ruler_mm:
+        if ruler := read_ruler(scan.frame.pixels, scan.flip.window(scan.window)):
+            return Scale(spacing(yardstick.ruler_mm / ruler.pitch_px, "ruler"), (), ruler.marks_xy)
+        return Scale(None, ("the ruler could not be read, so this row is in pixels",))
+    if scan.window.kind != "rectangle":
+        return Scale(
+            None, (f"the scan is a {scan.window.kind} and not as wide as the probe, so this row is in pixels",)
+        )
+    return Scale(spacing((yardstick.probe_width_mm or 0) / scan.window.box.width * scan.frame.aspect, "probe width"))

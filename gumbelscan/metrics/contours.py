@@ -5,7 +5,7 @@ before the mean and the 95th percentile are taken. That is the HD95 of MedPy, no
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import nan
 
@@ -70,6 +70,17 @@ def pair_contours(tracing: Sequence[Contour], found: Sequence[Contour]) -> list[
         if i not in partner and j not in partner.values():
             partner[i] = j
     return [found[partner[i]] if i in partner else None for i in range(len(tracing))]
+
+
+def joined_parts(contours: Sequence[Contour]) -> list[Contour]:
+    """A contour for each structure, without lone points. Cuts of no width join the parts of a region."""
+    wholes: dict[str, Contour] = {}
+    for each in contours:
+        if each.closed and (whole := wholes.get(each.name)):
+            each = replace(whole, xy=np.vstack([whole.xy, whole.xy[:1], each.xy, each.xy[:1]]))
+        if len(each.xy) > 1:
+            wholes[each.name] = each
+    return list(wholes.values())
 
 
 def _joined(chains: list[XY]) -> XY:

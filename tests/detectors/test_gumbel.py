@@ -19,6 +19,7 @@ from gumbelscan.metrics.points import TracedPixels, score_points
 from gumbelscan.simulate.loin import simulate_loin
 from gumbelscan.simulate.speckle import simulate_speckle
 from gumbelscan.window.search import find_window
+from tests.io.samples import contours_of
 from tests.tissues import envelope, layer_recalls, random_speckle, whole
 
 SIZE = (400, 400)
@@ -193,6 +194,6 @@ def test_real_scans(shared, name, shape, least_f):
     scores = []
     for each in inputs:
         image = next(read_frames(each.path)).pixels
-        traced = TracedPixels(tracings[each.name].load(image.shape, shape), image.shape)
+        traced = TracedPixels(contours_of(tracings[each.name], image.shape, shape), image.shape)
         scores.append(score_points(traced, gumbel_points(image, find_window(image)).xy).f)
     assert np.mean(scores) >= least_f

@@ -3,7 +3,7 @@ import pytest
 
 from gumbelscan.core.errors import UsageError
 from gumbelscan.core.geometry import Contour, Spacing
-from gumbelscan.measurements.definitions import Definition, check_definitions
+from gumbelscan.measurements.definitions import Definition, check_definitions, usual_definitions
 from gumbelscan.measurements.take import measure
 
 TOP = Contour("top", np.array([[0.0, 10], [100, 10]]), closed=False)
@@ -11,9 +11,13 @@ SLOPE = Contour("slope", np.array([[120.0, 70], [20, 20]]), closed=False)
 DIAMOND = Contour("diamond", np.array([[50.0, 40], [90, 70], [50, 100], [10, 70]]), closed=True)
 
 
+def usual(contours, **options):
+    return measure(contours, usual_definitions(contours), **options)
+
+
 def test_usual_measurements_worked_by_hand():
     # The layers share x = 20..100, where the slope runs from 20 to 60. The diamond's sides are 30-40-50.
-    assert measure([SLOPE, DIAMOND, TOP]).values == pytest.approx(
+    assert usual([SLOPE, DIAMOND, TOP]).values == pytest.approx(
         {
             "top_to_slope_mean_px": 30,
             "top_to_slope_middle_px": 30,
@@ -26,7 +30,7 @@ def test_usual_measurements_worked_by_hand():
 
 
 def test_each_axis_has_its_own_scale():
-    assert measure([TOP, SLOPE, DIAMOND], spacing=Spacing(0.1, 0.4, "setting")).values == pytest.approx(
+    assert usual([TOP, SLOPE, DIAMOND], spacing=Spacing(0.1, 0.4, "setting")).values == pytest.approx(
         {
             "top_to_slope_mean_mm": 12,
             "top_to_slope_middle_mm": 12,
@@ -57,7 +61,7 @@ def test_sites_and_their_calipers(definition, value, ends):
 def test_pixel_stairs_do_not_lengthen_a_perimeter():
     angle = np.linspace(0, 2 * np.pi, 3000, endpoint=False)
     stairs = Contour("disc", np.rint(80 * np.column_stack([np.cos(angle), np.sin(angle)])), closed=True)
-    assert measure([stairs]).values["disc_perimeter_px"] == pytest.approx(2 * np.pi * 80, rel=0.015)
+    assert usual([stairs]).values["disc_perimeter_px"] == pytest.approx(2 * np.pi * 80, rel=0.015)
 
 
 @pytest.mark.parametrize(

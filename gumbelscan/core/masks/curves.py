@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gumbelscan.core.errors import Refusal
-from gumbelscan.core.geometry import Shape, signed_area
+from gumbelscan.core.geometry import signed_area
 from gumbelscan.core.masks.edges import boundary
 from gumbelscan.core.masks.outlines import enclosed_curves
 from gumbelscan.core.masks.pieces import Piece, pieces_of
@@ -18,16 +18,11 @@ _LINE_WIDTH_PX = 3.5
 Curve = NDArray[np.float64]
 
 
-def mask_curves(mask: NDArray[np.bool_], shape: Shape) -> list[Curve]:
-    """Closed curves for `region`, open ones for `layers`. Specks give none."""
-    pieces = pieces_of(np.ascontiguousarray(mask).view(np.uint8))
-    if not pieces:
+def mask_regions(mask: NDArray[np.bool_]) -> list[Curve]:
+    """The outline of each filled region, and the middle of each stroke that encloses one. Specks give none."""
+    if not (pieces := pieces_of(np.ascontiguousarray(mask).view(np.uint8))):
         return []
-    return _regions(pieces, mask.shape) if shape == "region" else _layers(pieces)
-
-
-def _regions(pieces: list[Piece], size: tuple[int, ...]) -> list[Curve]:
-    strokes = np.zeros(size, bool)
+    strokes = np.zeros(mask.shape, bool)
     widths = []
     for piece in pieces:
         width_px, is_loop = _stroke_width_px(piece)
@@ -57,37 +52,40 @@ def _stroke_width_px(piece: Piece) -> tuple[float, bool]:
     return width_px, is_ring or (length_px > 1.8 * extent_px and 12 * width_px < extent_px)
 
 
-def _layers(pieces: list[Piece]) -> list[Curve]:
-    """Centre lines across the image, or down it if that is how the bands run."""
+def mask_bands(mask: NDArray[np.bool_]) -> list[tuple[Curve, NDArray[np.float64]]]:
+    """Each band's centre line, across the image or down it if that is how they run, and its thickness along that."""
+    if not (pieces := pieces_of(np.ascontiguousarray(mask).view(np.uint8))):
+        return []
     down = sum(piece.box.height for piece in pieces) > 1.5 * sum(piece.box.width for piece in pieces)
     lines = _joined([_centre_line(piece, down) for piece in pieces])
     shortest = max(_SPECK_LENGTH_SHARE * max(map(len, lines)), 2)
-    return [line[:, ::-1] if down else line for line in lines if len(line) >= shortest]
+    return [(line[:, [1, 0] if down else [0, 1]], line[:, 2]) for line in lines if len(line) >= shortest]
 
 
-def _centre_line(piece: Piece, down: bool) -> tuple[Curve, float]:
-    """The mean depth of each column of a band as (along, depth), and the band's thickness."""
+def _centre_line(piece: Piece, down: bool) -> Curve:
+    """Each column of a band, as (along, mean depth, thickness)."""
     band, origin = (piece.mask.T, piece.box[1::-1]) if down else (piece.mask, piece.box[:2])
     thickness = band.sum(axis=0)
     span = len(band) - band.argmax(axis=0) - band[::-1].argmax(axis=0)
     if band.shape[1] > 20 and np.mean(span > 2 * thickness) > 0.75:
         raise Refusal("has a closed outline or bands that touch; part the bands, or use --shape region")
     depth = np.einsum("r,rc->c", np.arange(len(band), dtype=np.float64), band) / thickness
-    return np.column_stack([np.arange(len(depth)), depth]) + origin, float(np.median(thickness))
+    return np.column_stack([np.arange(len(depth)), depth, thickness]) + np.append(origin, 0)
 
 
-def _joined(parts: list[tuple[Curve, float]]) -> list[Curve]:
+def _joined(parts: list[Curve]) -> list[Curve]:
     """One line for a band that the pen left in pieces: each starts about where another ends."""
-    longest_gap = 0.05 * (max(line[-1, 0] for line, _ in parts) - min(line[0, 0] for line, _ in parts)) + 2
+    longest_gap = 0.05 * (max(line[-1, 0] for line in parts) - min(line[0, 0] for line in parts)) + 2
     chains: list[list[Curve]] = []
     ends = np.zeros((len(parts), 3))
-    for line, thickness in sorted(parts, key=lambda part: part[0][0, 0]):
-        gap, step = (line[0] - ends[: len(chains), :2]).T
+    for line in sorted(parts, key=lambda part: part[0, 0]):
+        thickness = np.median(line[:, 2])
+        gap, step = (line[0, :2] - ends[: len(chains), :2]).T
         miss = np.where((gap > 0) & (gap <= longest_gap), abs(step) - gap / 2, np.inf)
         chain = int(miss.argmin()) if chains else 0
         if not chains or miss[chain] > min(thickness, ends[chain, 2]) + 1:
             chain = len(chains)
             chains.append([])
         chains[chain].append(line)
-        ends[chain] = *line[-1], thickness
+        ends[chain] = *line[-1, :2], thickness
     return [np.vstack(chain) for chain in chains]

@@ -46,16 +46,15 @@ def as_frame(stored: Stored, index: int = 0, levels: Levels | None = None) -> Fr
     """Without `levels`, the frame's own samples decide them."""
     samples = without_alpha(stored.samples)
     if samples.dtype != np.uint8:
-        samples = to_bytes(samples, levels or levels_of(samples, stored.bits))
+        samples = to_bytes(samples, levels := levels or levels_of(samples, stored.bits))
     pixels, colour = grey_and_colour(upright(~samples if stored.inverted else samples, stored.orientation))
     region, spacing = max(stored.panes, key=lambda pane: np.prod(pane.box[2:]), default=(None, stored.spacing))
     aspect = stored.aspect
     if stored.orientation in (5, 6, 7, 8):
         spacing, aspect = spacing and spacing._replace(x_mm=spacing.y_mm, y_mm=spacing.x_mm), 1 / aspect
     panes = stored.panes if len(stored.panes) > 1 else ()
-    return Frame(
-        pixels, index, stored.time_s, region, spacing, panes, aspect, colour, stored.orientation in range(2, 9)
-    )
+    turned, stretched = stored.orientation in range(2, 9), bool(levels and levels.stretched)
+    return Frame(pixels, index, stored.time_s, region, spacing, panes, aspect, colour, turned, stretched)
 
 
 def _stored(path: Path, start: int, stop: int) -> Iterator[Stored]:

@@ -22,6 +22,10 @@ class Levels(NamedTuple):
     gain: float = 1.0
     shift: int = 0
 
+    @property
+    def stretched(self) -> bool:
+        return self.black != 0 or self.gain not in (1, 255)
+
 
 def levels_of(samples: NDArray, bits: int | None = None) -> Levels:
     """For all of a file, from any number of its samples. `bits` is the depth in use, where the file states it."""

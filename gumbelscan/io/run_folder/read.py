@@ -1,7 +1,7 @@
 """The output folder of `run` or `measure`, read back. Format 1 lacks some columns, and is otherwise the same."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +66,8 @@ def read_run(folder: Path) -> Run:
                 if own := summary.get(cells["name"]):
                     source = {"source": "model" if own["status"] == "ok" else ""}
                     rows[cells["name"]] = _row(source | own | cells, columns)
-    return Run(settings, list(frames.values()), columns, uncorrected)
+    counted = tuple(column.removesuffix("_count") for column in columns if column.endswith("_count"))
+    return Run(replace(settings, counted=counted), list(frames.values()), columns, uncorrected)
 
 
 def read_points(folder: Path, name: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -96,7 +97,8 @@ def read_contours(folder: Path, name: str, uncorrected: bool = False) -> tuple[C
 def _contour(rows: list[dict[str, str]]) -> Contour:
     xy = vertices(typed([(row["x"], row["y"]) for row in rows], list[tuple[float, float]]))
     line = stamped(Line(rows[0]["contour"], xy, rows[0]["closed"] == "1", source="model"), rows[0].get("origin", ""))
-    return Contour(line.name, xy, bool(line.closed), line.source, line.doubts)
+    band_px = np.array(typed([row.get("band_px") for row in rows], list[float])) if rows[0].get("band_px") else None
+    return Contour(line.name, xy, bool(line.closed), line.source, line.doubts, band_px=band_px)
 
 
 def _row(cells: dict[str, Any], measured: Iterable[str] = ()) -> FrameResult:

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct, field
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from gumbelscan.core.geometry import Source, Spacing
 from gumbelscan.core.window import Window
@@ -15,7 +16,7 @@ from gumbelscan.io.names import PANE
 SUMMARY_COLUMNS = (
     *("image", "status", "message", "frame", "time_s", "name", "width", "height", "points"),
     *("window", "window_x", "window_y", "window_width", "window_height", "apex_x", "apex_y", "window_outline"),
-    *("spacing_x_mm", "spacing_y_mm", "spacing_source", "pane", "checksum"),
+    *("spacing_x_mm", "spacing_y_mm", "spacing_source", "pane", "checksum", "ruler_marks"),
 )
 MEASUREMENT_COLUMNS = ("image", "frame", "time_s", "name", "grade", "reason", "spacing_source", "source")
 """Each measurement adds a column after these."""
@@ -46,6 +47,7 @@ class FrameResult(Struct, frozen=True, omit_defaults=True, gc=False):
     spacing_x_mm: float | None = None
     spacing_y_mm: float | None = None
     spacing_source: str = ""
+    ruler_marks: str = ""
     grade: Literal["", "ok", "check", "excluded"] = ""
     reason: str = ""
     source: Source | None = None
@@ -93,7 +95,24 @@ class FrameResult(Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def scan_window(self) -> Window:
-        return Window("polygon", np.array(self.window_outline.split(), float).reshape(-1, 2))
+        return Window("polygon", _vertices(self.window_outline))
+
+    @property
+    def ruler_xy(self) -> NDArray[np.float64]:
+        return _vertices(self.ruler_marks)
+
+
+def vertices_cell(xy: NDArray[np.float64]) -> str:
+    return " ".join(f"{value:.2f}".rstrip("0").rstrip(".") for value in xy.ravel().tolist())
+
+
+def _vertices(cell: str) -> NDArray[np.float64]:
+    return np.array(cell.split(), float).reshape(-1, 2)
+
+
+def rounded(value: float) -> float:
+    """To three decimals, or to four digits if that is finer."""
+    return round(value, 3) if abs(value) >= 1 or isinstance(value, int) else float(f"{round(value, 9):.4g}")
 
 
 def measured_columns(rows: Sequence[FrameResult]) -> list[str]:

@@ -1,6 +1,7 @@
 """The files of a run, as bytes."""
 
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from operator import attrgetter
 
 import numpy as np
@@ -24,11 +25,14 @@ def points_csv(points: Points) -> bytes:
 
 def contours_csv(contours: Sequence[Contour], scan: str | None = None) -> bytes:
     """With the checksum of their `scan`, the first row of each contour says where it came from."""
-    header = ["contour", "x", "y", "closed", *["origin"] * (scan is not None)]
+    header = ["contour", "x", "y", "closed"]
+    header += [] if scan is None else ["origin", *["band_px"] * any(each.band_px is not None for each in contours)]
     rows = (
-        [each.name, x, y, int(each.closed), "" if vertex else stamp_of(each, scan or "")][: len(header)]
+        [each.name, x, y, int(each.closed), "" if vertex else stamp_of(each, scan or ""), band_px][: len(header)]
         for each in contours
-        for vertex, (x, y) in enumerate(each.xy.round(DECIMALS).tolist())
+        for vertex, ((x, y), band_px) in enumerate(
+            zip_longest(each.xy.round(DECIMALS).tolist(), [] if each.band_px is None else each.band_px.tolist())
+        )
     )
     return csv_bytes(header, rows)
 

@@ -19,6 +19,7 @@ _CLOSED = {
     "rotation": True,
     "line": False,
     "linestrip": False,
+    "point": None,
     "points": None,
 }
 
@@ -40,7 +41,7 @@ class _LabelMeFile(Struct, rename="camel"):
 
 def read_labelme(data: object) -> list[Sheet]:
     file = typed(data, _LabelMeFile)
-    marks = tuple(replace(_mark(shape), group=shape.group_id) for shape in file.shapes if shape.shape_type != "point")
+    marks = tuple(replace(_mark(shape), group=shape.group_id) for shape in file.shapes)
     return [Sheet(marks, file.image_path or "", size=stated_size(file.image_height, file.image_width))]
 
 

@@ -11,11 +11,11 @@ import numpy as np
 from gumbelscan.core.errors import InputError, Refusal
 from gumbelscan.core.frame import Frame, pane_at
 from gumbelscan.core.geometry import Box, Contour, Shape, Spacing
-from gumbelscan.core.masks.curves import mask_curves
+from gumbelscan.core.masks.curves import mask_bands, mask_regions
 from gumbelscan.io.files import open_file, parse_json, reading
 from gumbelscan.io.images.labels import read_labels
 from gumbelscan.io.kinds import PICTURE_SUFFIXES, TABLE_SUFFIXES, suffix_of
-from gumbelscan.io.names import ScanIndex, structure_name
+from gumbelscan.io.names import ScanIndex, fold, structure_name
 from gumbelscan.io.tracings.coco import read_coco
 from gumbelscan.io.tracings.cvat import read_cvat
 from gumbelscan.io.tracings.imagej import read_roi, read_roi_set
@@ -23,6 +23,7 @@ from gumbelscan.io.tracings.labelme import read_labelme
 from gumbelscan.io.tracings.marks import MAX_STRUCTURES, MAX_TRACING_BYTES, Line, Mark, NoTracing, Patch, Sheet
 from gumbelscan.io.tracings.plausible import line_doubts, mask_doubts, outline_doubts, placement_doubts, unit_doubts
 from gumbelscan.io.tracings.vertex_tables import read_vertex_table
+from gumbelscan.measurements.definitions import Definition
 
 OTHER_SCAN = "was drawn on another picture than this one"
 _BY_HAND = ("traced", "corrected")
@@ -48,15 +49,18 @@ class Tracing:
     def read(self, shape: Shape) -> "Drawing":
         """`shape` applies where the file does not say whether a shape is open or closed."""
         lines: list[Line] = []
+        points: list[Line] = []
         sheets: list[tuple[Path, Sheet]] = []
         for part in self.parts:
             with reading(part.path):
                 for sheet in _sheets(part, self.image, shape):
                     own = [line for mark in sheet.marks for line in _lines(mark, shape, not is_mask(part.path))]
+                    lone = [mark for mark in sheet.marks if isinstance(mark, Line) and len(mark.xy) == 1]
                     lines += (replace(line, name=structure_name(line.name, self.image) or part.name) for line in own)
+                    points += (replace(each, name=structure_name(each.name, self.image) or "point") for each in lone)
                     sheets.append((part.path, replace(sheet, marks=tuple(own))))
                 _check_count(len(lines))
-        return Drawing(self.parts[0].path, tuple(lines), tuple(sheets))
+        return Drawing(self.parts[0].path, tuple(lines), tuple(sheets), tuple(points))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +70,7 @@ class Drawing:
     path: Path
     lines: tuple[Line, ...]
     sheets: tuple[tuple[Path, Sheet], ...]
+    points: tuple[Line, ...] = ()
 
     def by_pane(self, boxes: Sequence[Box]) -> dict[int, "Drawing"]:
         """What lies in each pane of a split screen, by its number."""
@@ -76,14 +81,21 @@ class Drawing:
         }
 
     def on(
-        self, size: tuple[int, int], frame: Frame | None = None, spacing: Spacing | None = None, blank_too: bool = False
+        self,
+        size: tuple[int, int],
+        frame: Frame | None = None,
+        spacing: Spacing | None = None,
+        measured: Sequence[Definition] = (),
     ) -> tuple[Contour, ...]:
-        """The contours on an image of (rows, columns), with their doubts. Its `frame` or scale allow more checks."""
+        """The contours on an image of (rows, columns), with their doubts. Its `frame` or scale allow more checks.
+
+        If what is `measured` counts objects, there may be none. A lone point is kept if it is a landmark there.
+        """
         shared: list[str] = []
         for path, sheet in self.sheets:
             with reading(path):
                 shared += _check_sheet(sheet, size, frame.spacing if frame else spacing, bool(frame and frame.turned))
-        if not self.lines and not blank_too:
+        if not self.lines and not any(each.counts for each in measured):
             raise InputError(f"{self.path}: is blank: it holds no region or line")
         contours = []
         for line in self.lines:
@@ -91,8 +103,12 @@ class Drawing:
             if frame and line.scan not in ("", frame.checksum):
                 own.append(OTHER_SCAN)
             doubts = tuple(dict.fromkeys([*line.doubts, *own]))
-            contours.append(Contour(line.name, line.xy, bool(line.closed), line.source, doubts, line.label))
-        return tuple(contours)
+            contours.append(
+                Contour(line.name, line.xy, bool(line.closed), line.source, doubts, line.label, line.band_px)
+            )
+        landmarks = {fold(each.landmark): each.landmark for each in measured if each.landmark}
+        points = [point for point in self.points if fold(point.name) in landmarks]
+        return *contours, *(Contour(landmarks[fold(point.name)], point.xy, False, point.source) for point in points)
 
 
 def is_mask(path: Path) -> bool:
@@ -147,9 +163,10 @@ def _own_sheets(sheets: list[Sheet], image: str) -> list[Sheet]:
 
 
 def _mask_lines(mask: np.ndarray, shape: Shape) -> list[Line]:
-    closed, curves = shape == "region", mask_curves(mask, shape)
-    _check_count(len(curves))
-    return [Line("", curve, closed, doubts=mask_doubts(mask, curve) if closed else ()) for curve in curves]
+    if shape == "layers":
+        return [Line("", xy, False, band_px=band_px) for xy, band_px in mask_bands(mask)]
+    _check_count(len(outlines := mask_regions(mask)))
+    return [Line("", xy, True, doubts=mask_doubts(mask, xy)) for xy in outlines]
 
 
 def _lines(mark: Mark, shape: Shape, by_vertex: bool) -> list[Line]:
@@ -160,7 +177,7 @@ def _lines(mark: Mark, shape: Shape, by_vertex: bool) -> list[Line]:
         corner = np.array([mark.left, mark.top]) - margin
         lines = _mask_lines(np.pad(mark.mask(), margin), shape)
         return [replace(line, name=mark.name, xy=line.xy + corner, group=group) for line in lines]
-    xy = mark.xy[np.diff(mark.xy, axis=0, prepend=np.nan).any(axis=1)]
+    xy = mark.xy[moves := np.diff(mark.xy, axis=0, prepend=np.nan).any(axis=1)]
     closed = shape == "region" if mark.closed is None else mark.closed
     if closed and len(xy) > 1 and (xy[0] == xy[-1]).all():
         xy = xy[:-1]
@@ -169,7 +186,8 @@ def _lines(mark: Mark, shape: Shape, by_vertex: bool) -> list[Line]:
     closed, doubts = closed and len(xy) > 2, mark.doubts
     if by_vertex and mark.source in _BY_HAND:
         doubts += outline_doubts(xy, mark.closed is None) if closed else line_doubts(xy)
-    return [replace(mark, xy=xy, closed=closed, doubts=doubts)]
+    band_px = None if mark.band_px is None or closed else mark.band_px[moves]
+    return [replace(mark, xy=xy, closed=closed, doubts=doubts, band_px=band_px)]
 
 
 def _check_count(structures: int) -> None:

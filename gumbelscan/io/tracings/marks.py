@@ -38,6 +38,7 @@ class Line:
     alias: str = ""
     """Its label's name, for a plain mask in a set that tells structures apart by their labels."""
     label: str = ""
+    band_px: NDArray[np.float64] | None = None
 
 
 @dataclass(frozen=True, eq=False)

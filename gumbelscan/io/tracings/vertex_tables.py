@@ -44,6 +44,7 @@ def read_vertex_table(path: Path) -> list[Sheet]:
     images, names, closed = (_texts(table, keys) for keys in (IMAGE_COLUMNS, _NAME_COLUMNS, ("closed",)))
     origin = table.column(["origin"])
     stamps = [""] * len(table.rows) if origin is None else table.texts(origin)
+    bands_px = np.array(table.numbers(table.keys.index("band_px"), "px")) if "band_px" in table.keys else None
     rows_of: dict[tuple[str, int | None], list[tuple[str, int]]] = defaultdict(list)
     for row, (image, frame, name) in enumerate(zip(images, table.frames(), _one_spelling(names), strict=True)):
         if not blank[row, 0]:
@@ -52,7 +53,9 @@ def read_vertex_table(path: Path) -> list[Sheet]:
     def line(name: str, rows: list[int]) -> Line:
         # In gumbelscan's own tables, a name that comes again is a further part.
         group = name if stamps[rows[0]] else None
-        return stamped(Line(name, vertices(xy[rows]), _CLOSED.get(closed[rows[0]].lower()), group), stamps[rows[0]])
+        band_px = None if bands_px is None or np.isnan(bands_px[rows]).any() else bands_px[rows]
+        own = Line(name, vertices(xy[rows]), _CLOSED.get(closed[rows[0]].lower()), group, band_px=band_px)
+        return stamped(own, stamps[rows[0]])
 
     return [
         Sheet(tuple(starmap(line, _blocks(rows, stamps))), image, frame, made_by=None if in_pixels else "table")

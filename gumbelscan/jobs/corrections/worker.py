@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError
+from gumbelscan.core.flips import Flip
 from gumbelscan.core.points import NO_POINTS
 from gumbelscan.io.files import file_sha256
 from gumbelscan.io.inputs import Place
@@ -17,7 +18,7 @@ from gumbelscan.io.tracings.naming import name_structures
 from gumbelscan.jobs.corrections.origin import attributed, on_another_scan
 from gumbelscan.jobs.results import Files, frame_files, frame_result
 from gumbelscan.jobs.scans import frames_at
-from gumbelscan.measurements.take import usual_definitions
+from gumbelscan.measurements.definitions import usual_definitions
 from gumbelscan.pipeline import measure_frame
 
 
@@ -39,12 +40,13 @@ def measure_edit(folder: Path, settings: Settings, edit: Edit) -> tuple[FrameRes
     contours = drawn = read_contours(folder, place.name, uncorrected=True)
     if roi.exists():
         drawing = name_structures({roi: Tracing(place.source.image, (Part(roi),)).read("region")})[roi]
-        edited = attributed(drawing.on(frame.size, frame), folder, edit.own)
+        edited = attributed(drawing.on(frame.size, frame, measured=settings.measurements), folder, edit.own)
         if {(each.name, each.source) for each in edited} != {(each.name, "model") for each in drawn}:
             contours = on_another_scan(edited) if edit.stale else edited
 
     # The model's structures decide the columns, so that one which was deleted or misnamed is missed.
-    settings = replace(settings, measurements=settings.measurements or (*usual_definitions(drawn),))
+    upright = Flip.of(frame.size, settings.framing).contours(drawn)
+    settings = replace(settings, measurements=settings.measurements or (*usual_definitions(upright),))
     found = measure_frame(frame, contours, settings, place.source.spacing)
     x, y = read_points(folder, place.name)[0].T
     files = frame_files(place, frame, replace(found, points=replace(NO_POINTS, x=x, y=y)), settings)

@@ -13,7 +13,7 @@ import numpy as np
 from gumbelscan.core.errors import UsageError
 from gumbelscan.core.units import unit_mm
 from gumbelscan.io.run_folder.read import Run
-from gumbelscan.io.run_folder.rows import FrameResult
+from gumbelscan.io.run_folder.rows import FrameResult, rounded
 from gumbelscan.io.tables.cells import column_key
 from gumbelscan.io.tables.own import csv_bytes
 from gumbelscan.io.tables.per_image import read_references
@@ -55,7 +55,7 @@ class References(NamedTuple):
 def tracing_pairs(run: Run, frame: FrameResult, traced_values: dict[str, float]) -> Iterable[Pair]:
     for column in run.measurements:
         if column in traced_values or frame.failure is not None:
-            yield _pair(run, column, "tracing", frame.name, [frame], round(traced_values.get(column, nan), 3))
+            yield _pair(run, column, "tracing", frame.name, [frame], rounded(traced_values.get(column, nan)))
 
 
 def _pair(run: Run, column: str, against: str, name: str, frames: list[FrameResult], reference: float) -> Pair:

@@ -1,8 +1,9 @@
-"""The workers' side of `evaluate`: one frame against its tracing. The scan itself is read only as a last resort."""
+"""The workers' side of `evaluate`: one frame against its tracing. The scan is read only where it is needed."""
 
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +12,17 @@ from numpy.typing import NDArray
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError
 from gumbelscan.core.flips import Flip
+from gumbelscan.core.frame import Frame
 from gumbelscan.core.geometry import Contour
 from gumbelscan.io.images.frames import read_frames
 from gumbelscan.io.run_folder.read import read_contours, read_points
 from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.io.tracings.load import Drawing
-from gumbelscan.measurements.take import measure, usual_definitions
-from gumbelscan.metrics.contours import ContourScores, pair_contours, score_contour
+from gumbelscan.jobs.results import measure_again
+from gumbelscan.measurements.definitions import usual_definitions
+from gumbelscan.measurements.scene import NO_SCAN
+from gumbelscan.measurements.take import Measured
+from gumbelscan.metrics.contours import ContourScores, joined_parts, pair_contours, score_contour
 from gumbelscan.metrics.points import STRENGTHS, PointScores, Tolerance, TracedPixels, score_by_strength, score_points
 from gumbelscan.report.drawing.overlay import draw, draw_contours, encode, read_overlay
 from gumbelscan.report.page.pictures import polyline
@@ -59,7 +64,11 @@ class Scored:
 def score_frame(job: Scoring, task: tuple[FrameResult, Drawing]) -> tuple[Scored, bytes | None]:
     """The scores, and the overlay if one is wanted and can be had. A tracing that cannot be used is an error."""
     frame, drawing = task
-    tracing = drawing.on(frame.size, spacing=frame.spacing)
+    measured = job.settings.measurements or usual_definitions((), job.settings.counted)
+    marked = drawing.on(frame.size, spacing=frame.spacing, measured=measured)
+    tracing = tuple(each for each in marked if len(each.xy) > 1)
+    if not tracing:
+        return Scored(traced_values=_measured(job, frame, (), ()).values), None
     traced = TracedPixels(tracing, frame.size, job.tolerance)
     problem, xy, strength = None, np.empty((0, 2)), np.empty(0)
     found: tuple[Contour, ...] = ()
@@ -83,27 +92,37 @@ def score_frame(job: Scoring, task: tuple[FrameResult, Drawing]) -> tuple[Scored
     )
     if frame.source:
         # The tracing takes the run's names, so that the same definitions measure both.
-        partners = pair_contours(tracing, found)
-        named = tuple(replace(each, name=(other or each).name) for each, other in zip(tracing, partners, strict=True))
+        wholes = joined_parts(tracing)
+        partners = pair_contours(wholes, joined_parts(found))
+        names = {each.name: (other or each).name for each, other in zip(wholes, partners, strict=True)}
+        named = tuple(replace(each, name=names.get(each.name, each.name)) for each in marked)
         scores = _contour_scores(named, found, frame.size)
         uncorrected = scores if own is found else _contour_scores(named, own, frame.size)
-        scored = replace(
-            scored, contours=scores, uncorrected=uncorrected, traced_values=_values(job, frame, named, own)
-        )
+        taken = _measured(job, frame, named, own)
+        doubts = (*scored.doubts, *(each for each in taken.problems if each.endswith(NO_SCAN)))
+        scored = replace(scored, contours=scores, uncorrected=uncorrected, traced_values=taken.values, doubts=doubts)
     return scored, _overlay(job, frame, xy, found, tracing) if job.overlays else None
 
 
 def _contour_scores(tracing: Contours, found: Contours, size: tuple[int, int]) -> dict[str, ContourScores]:
-    return {
-        each.name: score_contour(each, other, size)
-        for each, other in zip(tracing, pair_contours(tracing, found), strict=True)
-    }
+    wholes = joined_parts(tracing)
+    partners = pair_contours(wholes, joined_parts(found))
+    return {each.name: score_contour(each, other, size) for each, other in zip(wholes, partners, strict=True)}
 
 
-def _values(job: Scoring, frame: FrameResult, tracing: Contours, found: Contours) -> dict[str, float]:
-    flip = Flip.of(frame.size, job.settings.framing)
-    definitions = job.settings.measurements or usual_definitions(flip.contours(found))
-    return measure(flip.contours(tracing), definitions, frame.spacing).values
+def _measured(job: Scoring, frame: FrameResult, tracing: Contours, found: Contours) -> Measured:
+    upright = Flip.of(frame.size, job.settings.framing).contours(found)
+    definitions = job.settings.measurements or (*usual_definitions(upright, job.settings.counted),)
+    return measure_again(frame, tracing, replace(job.settings, measurements=definitions), partial(_scan, job, frame))
+
+
+def _scan(job: Scoring, frame: FrameResult) -> Frame | None:
+    """None if it has moved or changed."""
+    with suppress(InputError):
+        for scan in read_frames(job.scans / frame.image, frame.frame - 1, frame.frame):
+            if scan.size == frame.size and frame.checksum in ("", scan.checksum):
+                return scan
+    return None
 
 
 def _overlay(
@@ -112,8 +131,5 @@ def _overlay(
     if (canvas := read_overlay(job.folder / "overlays" / f"{frame.name}.png")) is not None:
         draw_contours(canvas, tracing, "tracing")
         return encode(canvas)
-    with suppress(InputError):
-        for scan in read_frames(job.scans / frame.image, frame.frame - 1, frame.frame):
-            if scan.pixels.shape == frame.size:
-                return encode(draw(scan.pixels, frame.scan_window, xy, found, tracing=tracing))
-    return None
+    scan = _scan(job, frame)
+    return encode(draw(scan.pixels, frame.scan_window, xy, found, tracing=tracing)) if scan else None

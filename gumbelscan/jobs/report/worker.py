@@ -11,7 +11,6 @@ import numpy as np
 
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError
-from gumbelscan.core.flips import Flip
 from gumbelscan.core.frame import Frame, pane_of
 from gumbelscan.core.geometry import Contour
 from gumbelscan.core.palette import PALETTE
@@ -19,8 +18,8 @@ from gumbelscan.io.files import file_sha256, per_file_version
 from gumbelscan.io.images.frames import read_frames
 from gumbelscan.io.run_folder.read import read_contours, read_points
 from gumbelscan.io.run_folder.rows import FrameResult
-from gumbelscan.measurements.take import measure
-from gumbelscan.report.drawing.overlay import read_overlay
+from gumbelscan.jobs.results import measure_again
+from gumbelscan.report.drawing.overlay import read_overlay, ruler_rings
 from gumbelscan.report.page.pictures import picture_files
 from gumbelscan.window.upright import prepare
 
@@ -86,11 +85,11 @@ def _files(folder: Path, settings: Settings, wanted: Wanted, scan: Frame) -> dic
         )
         windows.append(found.flip.window(found.window))
     contours = read_contours(folder, frame.name) if frame.source else ()
-    flip = Flip.of(scan.pixels.shape, settings.framing)
-    calipers = flip.contours(measure(flip.contours(contours), settings.measurements).calipers)
+    rings = ruler_rings(frame.ruler_xy)
+    calipers = measure_again(frame, contours, settings, lambda: scan).calipers + rings
     points_xy = np.empty((0, 2)) if frame.points is None else read_points(folder, frame.name)[0]
     lines = {"contours": contours, "calipers": calipers, "tracing": _tracing(wanted)}
-    return picture_files(wanted.number, scan.pixels, windows, points_xy, lines)
+    return picture_files(wanted.number, scan.pixels, windows, points_xy, lines, rings)
 
 
 def _from_overlay(folder: Path, settings: Settings, wanted: Wanted, why: str) -> Pictured:

@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from gumbelscan.batch.journal import Journal
 from gumbelscan.batch.tasks import Failure, Pool
@@ -68,7 +69,8 @@ class Batch:
                 if place in self._causes:
                     yield FrameResult.at(place).failed(self._causes[place])
                 else:
-                    yield msgspec.structs.replace(msgspec.convert(row, FrameResult), message=record["remark"])
+                    own = msgspec.convert(row, FrameResult)
+                    yield replace(own, message="; ".join(filter(None, [record["remark"], own.message])))
 
     def _opening(self, source: Input) -> Opening:
         record = self._journal.input(source.image)

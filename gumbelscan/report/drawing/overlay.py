@@ -23,6 +23,7 @@ from gumbelscan.core.window import Window
 
 _FRACTION_BITS = 4
 _DIAGONAL_PER_LINE_PX = 650
+_WIDEST_RING_PX = 7
 
 Canvas = NDArray[np.uint8]
 
@@ -35,7 +36,7 @@ def overlay_png(
     calipers: Sequence[Contour] = (),
     tracing: Sequence[Contour] = (),
 ) -> bytes:
-    """The overlay as a PNG file. Each caliper is a contour of two vertices."""
+    """The overlay as a PNG file. A caliper is a contour of two vertices, or an outline."""
     return encode(draw(image, window, None if points is None else points.xy, contours, calipers, tracing))
 
 
@@ -64,14 +65,29 @@ def draw(
         _draw_points(canvas, points_xy)
     draw_contours(canvas, contours, "contours")
     for caliper in calipers:
-        draw_contours(canvas, [caliper, *_end_bars(caliper, 4 * _line_width_px(canvas) + 1)], "calipers")
+        bars = [] if caliper.closed else _end_bars(caliper, 4 * _line_width_px(canvas) + 1)
+        draw_contours(canvas, [caliper, *bars], "calipers")
     draw_contours(canvas, tracing, "tracing")
     return canvas
 
 
-def cut_out(picture: NDArray[Any], windows: Sequence[Window]) -> tuple[NDArray[Any], Box, NDArray[np.bool_]]:
-    """What lies inside every one of `windows`, on black; the box that this was cut from; and the pixels kept."""
+def ruler_rings(marks_xy: NDArray[np.float64]) -> tuple[Contour, ...]:
+    """Calipers that go round a ruler's marks, and leave them to be seen."""
+    if not len(marks_xy):
+        return ()
+    radius_px = np.clip(np.abs(np.diff(marks_xy[:, 1])).min() / 3, 2, _WIDEST_RING_PX)
+    turn = np.linspace(0, 2 * np.pi, 12, endpoint=False)
+    ring = radius_px * np.column_stack([np.cos(turn), np.sin(turn)])
+    return tuple(Contour("ruler", xy + ring, closed=True) for xy in marks_xy)
+
+
+def cut_out(
+    picture: NDArray[Any], windows: Sequence[Window], rings: Sequence[Contour] = ()
+) -> tuple[NDArray[Any], Box, NDArray[np.bool_]]:
+    """What lies inside all `windows` or any ring, on black; the box that this was cut from; and the pixels kept."""
     inside = np.logical_and.reduce([fill(each.outline, (picture.shape[0], picture.shape[1])) for each in windows])
+    for ring in rings:
+        cv2.fillConvexPoly(inside.view(np.uint8), np.rint(ring.xy).astype(np.int32), (1,))
     box = Box(*cv2.boundingRect(inside.view(np.uint8))) if inside.any() else Box(0, 0, 1, 1)
     return cv2.copyTo(picture[box.slices], inside[box.slices].view(np.uint8)), box, inside
 

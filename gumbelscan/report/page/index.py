@@ -66,7 +66,7 @@ def page_files(
         colours=COLOURS,
         layers=[
             *(["points"] if run.has_points else []),
-            *(["contours", "calipers"] if run.has_contours else []),
+            *(["contours", "calipers"] if run.has_contours else ["calipers"] if run.settings.ruler else []),
             *(["tracing"] if scores.by_frame else []),
         ],
         histograms=histograms,
@@ -124,6 +124,8 @@ def _doubtful_first(frames: Sequence[FrameResult], scores: Scores) -> list[tuple
             return "failed", frame.failure
         if frame.grade:
             return frame.grade, frame.reason
+        if frame.message:
+            return "check", frame.message
         if not frame.points:
             return "check", "no boundary points"
         return (

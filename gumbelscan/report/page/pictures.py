@@ -1,4 +1,4 @@
-"""An image's files for the review page. They hold nothing from outside the scan window."""
+"""An image's files for the review page. From outside the scan window, they hold only a ruler's marks."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -28,13 +28,14 @@ def picture_files(
     windows: Sequence[Window],
     points_xy: NDArray[np.float64],
     lines: Mapping[str, Sequence[Contour]],
+    rings: Sequence[Contour] = (),
 ) -> dict[str, bytes]:
-    """The scan, its thumbnail and its marks, cut to what lies inside every one of `windows`.
+    """The scan, its thumbnail and its marks, cut to what lies inside every one of `windows` or a ruler's `rings`.
 
     `lines` holds the contours, the calipers and the tracing. `picture` is a grey scan, or else an overlay as
     (rows, columns, RGB), which has its marks on it already.
     """
-    scan, (left, top, width, height), inside = cut_out(picture, windows)
+    scan, (left, top, width, height), inside = cut_out(picture, windows, rings)
 
     # Points outside go too: on burned-in text, they would spell it out.
     x, y = np.clip(np.rint(points_xy), 0, np.array(inside.shape[::-1]) - 1).astype(np.intp).T

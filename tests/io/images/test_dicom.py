@@ -22,6 +22,7 @@ from tests.io.samples import (
     save_compressed,
     save_dicom,
     scan,
+    tagged,
 )
 
 

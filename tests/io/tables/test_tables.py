@@ -1,12 +1,12 @@
 import math
 
 import numpy as np
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gumbelscan.core.errors import InputError
-from gumbelscan.core.geometry import Spacing
 from gumbelscan.io.tables import cells as delimited
 from gumbelscan.io.tables.own import csv_bytes, read_own_csv
 from gumbelscan.io.tables.per_image import read_references, read_spacings
@@ -50,7 +50,7 @@ def test_own_files_are_read_back_as_written(tmp_path_factory, cells):
 )
 def test_a_spacing_table_as_people_save_it(tmp_path, text):
     spacings = read_spacings(table(tmp_path, text)).lookup(IMAGES)
-    assert spacings == {"a": Spacing(0.125, 0.125, "table"), "pen/é 2": Spacing(1.5, 1.5, "table")}
+    assert spacings == {"a": (None, 0.125, "table"), "pen/é 2": (None, 1.5, "table")}
 
 
 @pytest.mark.parametrize("header", ["mm_per_pixel_y,mm_per_pixel_x", "spacing_y_mm,spacing_x_mm", "y_mm,x_mm"])
@@ -59,13 +59,50 @@ def test_a_spacing_for_each_axis(tmp_path, header):
 
 
 @pytest.mark.parametrize(
+    "text",
+    [
+        "image,cm_per_pixel\na,0.03",
+        "image,spacing (µm)\na,300",
+        "image,spacing,unit\na,300,microns",
+        "image,pixel size,units\na,0.03,cm",
+    ],
+)
+def test_a_spacing_is_read_in_the_unit_that_its_table_states(tmp_path, text):
+    assert read_spacings(table(tmp_path, text)).lookup(IMAGES)["a"].y_mm == pytest.approx(0.3)
+
+
+def test_a_row_for_a_scan_of_another_folder_is_not_used(tmp_path):
+    spacings = read_spacings(table(tmp_path, "image,mm_per_pixel\nfarmB/a.png,0.5"))
+    for farm in ("farmA", "farmB"):
+        (tmp_path / farm).mkdir()
+    assert not spacings.lookup(IMAGES, tmp_path / "farmA")
+    assert list(spacings.lookup(IMAGES, tmp_path / "farmB")) == ["a"]
+
+
+def test_a_workbook_gives_what_its_csv_would(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Notes on the study"])
+    sheet = book.create_sheet("scales")
+    for row in (["Spring"], [], ["Image", "mm per pixel", "Area (cm^2)"], ["a.png", 0.125, 45], [7, "1,5", None]):
+        sheet.append(row)
+    book.save(tmp_path / "t.xlsx")
+    images = [("a.png", "a"), ("007.png", "007")]
+    assert read_spacings(tmp_path / "t.xlsx").lookup(images) == {
+        "a": (None, 0.125, "table"),
+        "007": (None, 1.5, "table"),
+    }
+    assert read_references(tmp_path / "t.xlsx").lookup(images)["a"]["area_cm2"] == 45
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("image,cm_per_pixel\na,1", "needs a header row with the columns image and mm_per_pixel"),
+        ("image,depth\na,1", "needs a header row with the columns image and mm_per_pixel"),
         ("image,mm_per_pixel\na,0,125", "line 2 has 3 cells for 2 columns; with decimal commas"),
         ('image,mm_per_pixel\na,"1,125"', "line 2: 1,125 may have a decimal mark or a thousands separator"),
         ("image,mm_per_pixel\n\na,0.1O", "line 3: '0.1O' is not a number"),
-        ("image,mm_per_pixel\na,0", "line 2: the spacing must be above 0"),
+        ("image,mm_per_pixel\na,0", "line 2: the spacing must be from 1e-05 to 100 mm"),
+        ("image,mm_per_pixel\na,300", "name any other unit"),
         ("image,mm_per_pixel\na,1e999", "line 2: '1e999' is not a number"),
         ("image,mm_per_pixel_x\na,1", "one axis only"),
         ("image,mm_per_pixel,mm_per_pixel\na,1,2", "another column"),
@@ -73,7 +110,7 @@ def test_a_spacing_for_each_axis(tmp_path, header):
         ('image,mm_per_pixel,note\na,1,"open\nb,2,x\n', "quotation mark"),
         ("image,mm_per_pixel\n", "no row"),
         ("image,mm_per_pixel\né,1".encode("cp1252"), "CSV UTF-8"),
-        (b"PK\x03\x04rest", "is a workbook"),
+        (b"PK\x03\x04rest", "is damaged or cut short"),
     ],
 )
 def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, text, cause):

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from gumbelscan.core.errors import InputError
 from gumbelscan.core.geometry import fill, signed_area
-from gumbelscan.core.masks.curves import mask_curves
+from gumbelscan.core.masks.curves import mask_bands, mask_regions
 from gumbelscan.core.masks.edges import boundary
 from gumbelscan.io.inputs import find_inputs
 from gumbelscan.io.tracings.pairing import pair_tracings
@@ -34,7 +34,7 @@ def test_filling_a_boundary_gives_back_the_mask(seed, blur):
 
 
 def test_a_filled_disc_gives_its_circle_and_no_staircase():
-    (xy,) = mask_curves(radius() <= 70, "region")
+    (xy,) = mask_regions(radius() <= 70)
     error = abs(np.hypot(*(xy - [120.3, 99.6]).T) - 70)
     assert error.mean() < 0.1 and np.quantile(error, 0.95) < 0.25
     assert np.hypot(*(xy - np.roll(xy, 1, axis=0)).T).sum() == pytest.approx(2 * np.pi * 70, rel=0.005)
@@ -43,7 +43,7 @@ def test_a_filled_disc_gives_its_circle_and_no_staircase():
 
 @pytest.mark.parametrize("pen_px", [1, 2, 3, 5, 12])
 def test_an_outline_gives_the_middle_of_the_pen(pen_px):
-    (xy,) = mask_curves(abs(radius() - 70) <= pen_px / 2, "region")
+    (xy,) = mask_regions(abs(radius() - 70) <= pen_px / 2)
     assert abs(np.hypot(*(xy - [120.3, 99.6]).T) - 70).mean() < 0.2
 
 
@@ -60,28 +60,28 @@ def test_an_outline_gives_the_middle_of_the_pen(pen_px):
     ids=["small gaps", "wide gaps", "dashed", "clipped", "clipped at a corner", "clipped with a gap"],
 )
 def test_a_broken_or_clipped_outline_is_closed(centre, gaps):
-    (xy,) = mask_curves((abs(radius(*centre) - 70) <= 1) & ~gaps, "region")
+    (xy,) = mask_regions((abs(radius(*centre) - 70) <= 1) & ~gaps)
     assert dice(fill(xy, X.shape), radius(*centre) <= 70) > 0.99
 
 
 def test_a_thick_outline_with_a_gap_is_no_filled_region_but_two_bands_are():
-    (xy,) = mask_curves((abs(radius() - 70) <= 5) & ((abs(Y - 100) > 3) | (X < 120)), "region")
+    (xy,) = mask_regions((abs(radius() - 70) <= 5) & ((abs(Y - 100) > 3) | (X < 120)))
     assert dice(fill(xy, X.shape), radius() <= 70) > 0.99
-    assert [signed_area(xy) for xy in mask_curves(abs(abs(Y - 100) - 30) < 5, "region")] == [9 * 240] * 2
+    assert [signed_area(xy) for xy in mask_regions(abs(abs(Y - 100) - 30) < 5)] == [9 * 240] * 2
 
 
 @pytest.mark.parametrize("gap", [False, True])
 def test_an_outline_keeps_its_bays(gap):
     bean = (radius() <= 80) & (radius(190, 100) > 50)
     pen = cv2.morphologyEx(bean.astype(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3))) > 0
-    (xy,) = mask_curves(pen & ~(gap & (abs(Y - 100) < 3)), "region")
+    (xy,) = mask_regions(pen & ~(gap & (abs(Y - 100) < 3)))
     assert dice(fill(xy, X.shape), bean) > 0.99
 
 
 def test_specks_and_holes_are_no_structures_but_second_regions_are():
     mask = (radius(60, 60) < 40) & (radius(60, 60) > 9) | (abs(radius(170, 130) - 30) < 1)
     mask[5, 200:203] = mask[190:193, 8:11] = True
-    areas = sorted(signed_area(xy) for xy in mask_curves(mask, "region"))
+    areas = sorted(signed_area(xy) for xy in mask_regions(mask))
     assert areas == pytest.approx([np.pi * 30**2, np.pi * 40**2], rel=0.02)
 
 
@@ -89,7 +89,7 @@ def test_bands_give_centre_lines_across_breaks():
     top, bottom = 40 + X / 10, 150 - X / 8
     mask = ((abs(Y - top) < 4) & (abs(X - 100) > 3)) | ((abs(Y - bottom) < 0.6) & (X > 30))
     mask[100:103, 50:54] = True
-    upper, lower = sorted(mask_curves(mask, "layers"), key=lambda xy: xy[0, 1])
+    upper, lower = sorted((xy for xy, _ in mask_bands(mask)), key=lambda xy: xy[0, 1])
     assert (upper[0, 0], upper[-1, 0], lower[0, 0]) == (0, 239, 31)
     assert abs(upper[:, 1] - 40 - upper[:, 0] / 10).max() <= 0.5
     assert abs(lower[:, 1] - 150 + lower[:, 0] / 8).max() <= 0.5

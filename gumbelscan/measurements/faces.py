@@ -1,0 +1,33 @@
+"""Where a bright band, such as an aponeurosis, ends on one side."""
+
+import cv2
+import numpy as np
+
+from gumbelscan.core.geometry import Grey
+from gumbelscan.measurements.scene import Floats
+
+_REACH = 0.3  # of the gap: far enough for the tissue beside a band to show
+_LEVEL = 0.5
+_ALONG = 0.08  # of the band's length: the standard deviation of the averaging that calms its speckle
+_LEAST_CONTRAST = 8
+
+
+def face_depths_px(image: Grey, x: Floats, y: Floats, inward: int, gap_px: float) -> Floats | None:
+    """How far from the line (x, y) its echo has fallen half-way to the level of the gap. None if it is no brighter.
+
+    `inward` is 1 to look down the image, and -1 to look up.
+    """
+    reach = max(_REACH * gap_px, 4)
+    depths = np.linspace(-reach / 4, reach, 81)
+    columns, rows = np.broadcast_arrays(x[:, None], y[:, None] + inward * depths)
+    profiles = cv2.remap(image, np.float32(columns), np.float32(rows), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    profiles = cv2.GaussianBlur(profiles.astype(np.float32), (1, 0), 0.1, sigmaY=_ALONG * len(x))
+    peak_at = profiles[:, depths <= reach / 4].argmax(axis=1)
+    sites = np.arange(len(x))
+    peak, ground = profiles[sites, peak_at], np.median(profiles[:, depths > reach / 2], axis=1)
+    excess = profiles - (ground + _LEVEL * (peak - ground))[:, None]
+    past = ((excess <= 0) & (np.arange(len(depths)) > peak_at[:, None])).argmax(axis=1)
+    if (shows := peak - ground > _LEAST_CONTRAST).mean() < 0.5:
+        return None
+    before, after = excess[sites, past - 1][shows], excess[sites, past][shows]
+    return np.interp(x, x[shows], depths[past[shows] - 1] + before / (before - after) * (depths[1] - depths[0]))
