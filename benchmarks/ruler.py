@@ -13,7 +13,7 @@ from gumbelscan.window.search import find_window
 from tests.rulers import INKS, PLACES, simulate_ruled_screen
 from tests.screens import CODINGS, SIZES, SURROUNDS
 
-FIRST_SEED = 100_000  # the tests and the choice of settings use small seeds
+FIRST_SEED = 1_000_000  # the tests and the choice of settings use small seeds
 LONG_PX = 200  # a pixel is 0.5% of this
 
 
@@ -57,14 +57,16 @@ def screens(first, count, tissues, rulers):
 def report_screens(count, tissues):
     lengths = (f"under {LONG_PX} px long", f"{LONG_PX} px or longer")
     sizes = [f"{columns} × {rows}" for rows, columns in (SIZES[0], SIZES[1], SIZES[-1])]
-    names = ("all", *lengths, "4 or 5 marks", *PLACES, *INKS, *SURROUNDS, *CODINGS, "rescaled", *sizes)
+    few = [f"4 or 5 marks, {length}" for length in lengths]
+    names = ("all", *lengths, *few, *PLACES, *INKS, *SURROUNDS, *CODINGS, "rescaled", *sizes)
     groups, misread = {name: Counter() for name in names}, []
     for screen in screens(FIRST_SEED, count, tissues, "one"):
         pitch = pitch_of(screen.image)
         outcome = "refused" if not pitch else "read" if abs(pitch / screen.pitch_px - 1) <= TOLERANCE else "wrong"
         if outcome == "wrong":
             misread.append(pitch / screen.pitch_px)
-        for name in groups.keys() & {"all", lengths[screen.length_px >= LONG_PX], *screen.traits}:
+        length = lengths[screen.length_px >= LONG_PX]
+        for name in groups.keys() & {"all", length, *screen.traits, *(f"{each}, {length}" for each in screen.traits)}:
             groups[name][outcome] += 1
     rows = [
         [name, counts.total(), *(f"{counts[outcome] / counts.total():.1%}" for outcome in ("read", "refused", "wrong"))]

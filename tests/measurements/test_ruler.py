@@ -88,6 +88,15 @@ def test_a_focus_mark_halfway_does_not_halve_the_pitch():
     assert pitch_of(image) == near(FEW.pitch)
 
 
+@pytest.mark.parametrize("shift", range(0, 13, 2))
+def test_focus_marks_in_step_with_the_ruler_do_not_halve_the_pitch(shift):
+    style = replace(RULER, pitch=60.4, count=7, minor=(8, 1))
+    image = screen(style)
+    for y in np.array([style.row(k + 0.5) for k in range(4)]) + shift:
+        cv2.fillConvexPoly(image, np.array([[536, y - 8], [550, y], [536, y + 8]], np.int32), 220)
+    assert pitch_of(image) in (None, near(style.pitch))
+
+
 def test_minors_that_are_mostly_hidden_do_not_double_the_pitch():
     assert pitch_of(screen(replace(RULER, missing=(1, 3, 7, 9)))) in (None, near(RULER.pitch))
 

@@ -37,7 +37,7 @@ class Suspect:
 
 
 def is_lookalike(suspect: Suspect) -> bool:
-    """The tests that pass over the most suspects come first."""
+    """Whether anything but a ruler explains the spots. Lines of text are told later, once all marks are known."""
     return any(test(suspect) for test in _TESTS)
 
 

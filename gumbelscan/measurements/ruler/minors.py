@@ -36,12 +36,13 @@ def count_parts(relief: Grey, spots: Spots, lattice: Lattice) -> int | None:
         if step >= FINEST_PX:
             # A focus mark or a numeral is still high where a mark has ended.
             middles, aside = step * np.arange(1, parts), min(step / 2, spots.height.max() / 2 + 3)
-            profile = evidence[:, np.rint(middles + np.array([[-aside], [0], [aside]])).astype(int)]
-            bumps = profile[:, 1] - np.maximum((profile[:, 0] + profile[:, 2]) / 2, 0)
-            everywhere, mostly = bumps[0].min(axis=0), np.sort(bumps[1], axis=0)[(parts - 1) // 4]
+            rows = np.rint(middles + np.array([[0], [-aside], [aside]])).astype(int)
+            lower, upper = evidence[:, rows]
+            everywhere = (lower[0] - lower[1:].max(axis=0, initial=0)).min(axis=0)
+            mostly = np.sort(upper[0] - np.maximum(upper[1:].mean(axis=0), 0), axis=0)[(parts - 1) // 4]
             strength = everywhere[own].max()
             if strength >= _SURE and (parts - 1) * (len(spots) - 1) >= FEWEST_SPOTS:
-                wide = profile[0, 1].min(axis=0)[margins].max(initial=0) > strength / 2
+                wide = lower[0].min(axis=0)[margins].max(initial=0) > strength / 2
                 return None if wide or parts < doubted else parts
             if mostly[own].max() >= _DOUBTFUL.get(parts, _DOUBTFUL_MANY):
                 doubted = max(doubted, parts)
