@@ -12,6 +12,8 @@ from gumbelscan.simulate.loin import simulate_loin
 
 SIZES = ((213, 309), (480, 640), (576, 720), (600, 800), (768, 1024), (720, 1280), (1080, 1920))
 SHAPES = ("rectangle", "trapezoid", "convex", "sector", "clipped")
+PANORAMAS = ("arch", "banana", "ribbon")
+FLAWS = ("dark fat", "painted", "framed")
 SURROUNDS = {"black": (0, 0, 0), "grey": (56, 56, 56), "purple": (90, 20, 70), "white": (255, 255, 255)}
 CODINGS = ("lossless", "jpeg", "grabbed")
 _WORDS = ("DOE, JANE", "ID 0048213", "12/03/2019", "3.5MHz", "MI 0.9", "Gn 62", "TIS 0.2", "FR 28Hz", "PEN 14", "D 12")
@@ -31,8 +33,11 @@ class Screen:
     coding: str
 
 
-def simulate_screen(seed, tissue=None, *, size=None, shape=None, surround=None, coding=None):
-    """A screen around the grey picture `tissue`, or around a simulated loin. The seed picks whatever is not given."""
+def simulate_screen(seed, tissue=None, *, size=None, shape=None, surround=None, coding=None, flaw=None):
+    """A screen around the grey picture `tissue`, or around a simulated loin.
+
+    The seed picks whatever is not given, but never one of the `PANORAMAS` or `FLAWS`.
+    """
     rng = np.random.default_rng(seed)
     picks = (
         SIZES[rng.integers(len(SIZES))],
@@ -43,14 +48,23 @@ def simulate_screen(seed, tissue=None, *, size=None, shape=None, surround=None, 
     size, shape, surround, coding = (a or b for a, b in zip((size, shape, surround, coding), picks, strict=True))
     rows, columns = size
     area = np.rint(rng.uniform([0.1, 0.1, 0.78, 0.82], [0.24, 0.17, 0.88, 0.97]) * [columns, rows, columns, rows])
-    across, down, scan, apex = _geometry(rng, size, shape, area)
+    across, down, scan, apex = (_sweep if shape in PANORAMAS else _geometry)(rng, size, shape, area)
     picture = _degrade(rng, _loin(seed % 8) if tissue is None else tissue)
+    if flaw == "dark fat":
+        picture = darken_fat(rng, picture)
     picture = cv2.remap(picture, across * (picture.shape[1] - 1), down * (picture.shape[0] - 1), cv2.INTER_LINEAR)
 
     canvas = np.full((*size, 3), SURROUNDS[surround], np.uint8)
     _draw_panels(rng, canvas, area.astype(int), surround)
     canvas[scan] = picture[scan, None]
+    if flaw == "painted":
+        _paint_over(rng, canvas, scan)
     text = _draw_graphics(rng, canvas, scan)
+    if flaw == "framed":
+        margins = rng.integers(rows // 40, rows // 6, (2, 2))
+        canvas = np.pad(canvas, [*margins, (0, 0)], constant_values=0 if surround == "white" else 255)
+        scan, picture, text = (np.pad(each, margins) for each in (scan, picture, text))
+        apex = apex and (apex[0] + margins[1, 0], apex[1] + margins[0, 0])
     return Screen(_encode(rng, canvas, coding), scan, scan & (picture > 16), text, apex, shape, surround, coding)
 
 
@@ -81,6 +95,17 @@ def simulate_bare_scan(seed, tissue=None):
     return _encode(rng, np.dstack([picture] * 3), rng.choice(CODINGS))
 
 
+def darken_fat(rng, tissue):
+    """Put a thin, bright skin line at the top, and under it a black band whose floor may slope and wave."""
+    rows, columns = tissue.shape
+    y, x = np.mgrid[0 : 1 : rows * 1j, -0.5 : 0.5 : columns * 1j]
+    slope, wave = rng.uniform(-1, 1, 2) * [0.08, 0.015] * rng.integers(2)
+    floor = rng.uniform(0.06, 0.22) + slope * x + wave * np.sin(9 * x)
+    grain = cv2.resize(rng.uniform(0.6, 1.2, (rows // 2, columns // 8)), (columns, rows))
+    skin = rng.uniform(90, 210) * grain * (y < rng.uniform(0.005, 0.03))
+    return np.maximum(tissue * np.where(y > floor, 1, rng.choice([0, 0, 0.02])), skin).astype(np.uint8)
+
+
 @cache
 def _loin(seed):
     """A loin without its stand-off pad, so that there are echoes from the probe down."""
@@ -109,6 +134,43 @@ def _geometry(rng, size, shape, area):
     if shape != "clipped" or rng.random() < 0.5:
         scan &= y <= bottom
     return across.astype(np.float32), down.astype(np.float32), scan, apex
+
+
+def _sweep(rng, size, shape, area):
+    """As `_geometry`, for a probe that slides along the skin and turns with it. Lengths are shares of its path."""
+    along = np.linspace(0, 1, 200)
+    turn = {"arch": rng.uniform(0.6, 2.6), "banana": -rng.uniform(0.4, 1.2), "ribbon": rng.uniform(-0.3, 0.3)}[shape]
+    wobble = rng.uniform(0.15, 0.35) if shape == "ribbon" else rng.uniform(0, 0.15)
+    bend = turn * (along - 0.5) + wobble * np.sin(rng.uniform(4, 9) * along + rng.uniform(0, 7))
+    heading = np.exp(1j * (rng.uniform(-0.25, 0.25) + bend))
+    depth = min(rng.uniform(0.15, 0.42), 0.8 / (np.gradient(bend, along).max(initial=0) + 1))
+    ragged = 1 - rng.choice([0, 0.08]) * np.repeat(rng.random(20), 10)
+    skin = np.cumsum(heading) / len(along)
+    rims = np.stack([skin, skin + 1j * heading * depth * ragged], axis=1)
+    corner = complex(rims.real.min(), rims.imag.min())
+    scale = min((area[2] - area[0]) / np.ptp(rims.real), (area[3] - area[1]) / np.ptp(rims.imag))
+    rims = (rims - corner) * scale + complex(*area[:2])
+
+    frames = np.zeros(size, np.uint8)
+    corners = np.rint(np.dstack([rims.real, rims.imag])).astype(np.int32)
+    for k in range(1, len(along)):
+        cv2.fillConvexPoly(frames, np.vstack([corners[k - 1], corners[k, ::-1]]), k)
+    y, x = np.indices(size)
+    offset = (x + 1j * y - rims[frames, 0]) / heading[frames] / scale
+    across, down = np.clip([along[frames] + offset.real, offset.imag / depth], 0, 1).astype(np.float32)
+    return across, down, frames > 0, None
+
+
+def _paint_over(rng, canvas, scan):
+    """Brush strokes, as hide a name, in not quite the colour of what is under them. They may touch the scan."""
+    rows, columns = scan.shape
+    paint = np.zeros(scan.shape, np.uint8)
+    for _ in range(rng.integers(3, 9)):
+        start = rng.uniform(0, [columns, rows])
+        end = start + rng.uniform(-0.4, 0.4) * np.array([columns, rows]) * rng.permutation([1, 0.05])
+        cv2.line(paint, start.astype(int), end.astype(int), 1, int(rows * rng.uniform(0.04, 0.12)))
+    painted = (paint > 0) & ~scan
+    canvas[painted] = np.abs(canvas[painted].astype(int) - rng.choice([1, 1, 2, 4, 10]))
 
 
 def _degrade(rng, tissue):

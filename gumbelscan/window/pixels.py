@@ -16,6 +16,8 @@ from gumbelscan.core.geometry import Grey
 
 DARK = 24
 """Up to this grey level a flat area may be tissue without echoes."""
+FAINT = 12
+"""Up to this far from the level of the surround, a pixel is no sure echo."""
 STROKE_CONTRAST = 40
 """Anything drawn to be read differs from its background by more than this."""
 
@@ -34,6 +36,7 @@ class Screen:
 
     `solid` is whatever is thick and neither the surround nor one of the `panels` (which take in grey bars). A logo is
     solid too, but lacks `speckle`. `strokes` are those of letters, and a few bright specks of tissue.
+    What is solid but `blank` is flat and next to the surround's level: fluid, or paint over a name.
     """
 
     surround: int
@@ -42,6 +45,7 @@ class Screen:
     speckle: NDArray[Any]
     strokes: NDArray[Any]
     panels: NDArray[Any]
+    blank: NDArray[Any]
 
 
 def sort_pixels(image: Grey) -> Screen | None:
@@ -76,7 +80,8 @@ def sort_pixels(image: Grey) -> Screen | None:
     # The skin is often a thin strip above a dark layer.
     strips = marked & cv2.dilate(textured, block(3, 1))
     solid |= cv2.morphologyEx(strips, cv2.MORPH_OPEN, block(3 * thinnest, 3))
-    return Screen(surround, contrast, solid, solid & textured, strokes, panels)
+    blank = solid & cv2.dilate(flat, block(3, 3)) & ~_above(contrast, FAINT)
+    return Screen(surround, contrast, solid, solid & textured, strokes, panels, blank)
 
 
 @cache

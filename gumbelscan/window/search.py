@@ -1,4 +1,4 @@
-"""Find the scanned area on a scanner's screen: a rectangle, a trapezoid or a fan, perhaps cut by the border."""
+"""Find the scanned area on a scanner's screen: a rectangle, a trapezoid, a fan or a panorama."""
 
 from dataclasses import replace
 
@@ -9,23 +9,33 @@ from gumbelscan.core.window import Window
 from gumbelscan.window.edges import Edges, Limit
 from gumbelscan.window.extent import find_edges
 from gumbelscan.window.outline import to_window
+from gumbelscan.window.paint import without_paint
+from gumbelscan.window.panorama import is_panorama, outline_panorama
 from gumbelscan.window.pixels import sort_pixels
+from gumbelscan.window.tissue import find_tissue
+from gumbelscan.window.viewport import find_viewport, inside_frame
 
 _WORKING_SIDE_PX = 340
 _SMALLEST_SIDE_PX = 32
-_JPEG_BLOCK_PX = 16
 
 
 def find_window(image: Grey, within: Box | None = None) -> Window:
     """The scanned area of `image`, or of its part `within`. Where no surround can be seen, all of it."""
     area = within or Box(0, 0, image.shape[1], image.shape[0])
-    window = _search(image, area)
+    picture = inside_frame(image, area)
+    window = (picture and _search(image, picture)) or _search(image, area)
     if window is None:
         return Window.of_box(area)
     # What was found may be a viewport in a frame of another colour, with the scan somewhere inside.
-    viewport = _viewport(image, window.box) if window.box != area and window.apex is None else None
+    upright = window.apex is None and window.kind != "polygon"
+    viewport = find_viewport(image, window.box) if window.box != area and upright else None
     inner = _search(image, viewport) if viewport else None
-    return inner if inner and (inner.kind != "rectangle" or inner.box != viewport) else window
+    return inner if viewport and inner and not _fills(inner, viewport) else window
+
+
+def _fills(window: Window, viewport: Box) -> bool:
+    """Whether a window reaches the top and both sides, so that the viewport is a scan with black depths."""
+    return window.kind == "rectangle" and window.box[:3] == viewport[:3]
 
 
 def _search(image: Grey, area: Box) -> Window | None:
@@ -34,7 +44,15 @@ def _search(image: Grey, area: Box) -> Window | None:
     # Picking pixels, where averaging would blur, keeps the gaps between letters at the level of the surround.
     small = np.ascontiguousarray(part[::step, ::step])
     screen = sort_pixels(small) if min(small.shape) >= _SMALLEST_SIDE_PX else None
-    edges = find_edges(screen) if screen else None
+    if screen is None:
+        return None
+    tissue = find_tissue(screen)
+    if tissue and (cleaned := without_paint(screen, tissue)):
+        screen, tissue = cleaned, find_tissue(cleaned)
+    if tissue and is_panorama(tissue, screen):
+        outline = np.clip(outline_panorama(tissue, screen) * step, -0.5, np.array([area.width, area.height]) - 0.5)
+        return Window("polygon", outline + np.array([area.x, area.y]))
+    edges = find_edges(screen, tissue, part, step)
     return to_window(_sharpen(edges.scaled(step), part, step), area) if edges else None
 
 
@@ -62,20 +80,3 @@ def _sharpen(edges: Edges, image: Grey, step: int) -> Edges:
         if change.max() > np.abs(strip[0] - np.sort(strip[0])[strip.shape[1] // 2]).sum() * 3:
             limits[direction] = Limit(outwards * float(at[first]) + 0.5, True)
     return replace(edges, limits=limits)
-
-
-def _viewport(image: Grey, box: Box) -> Box | None:
-    """The inside of `box` if two of its sides are largely flat, less the rim that JPEG smears with the frame."""
-    part = image[box.slices]
-    if min(part.shape) < 4 * _JPEG_BLOCK_PX:
-        return None
-    rims, flat = [], 0
-    for lines in (part.T, part, part.T[::-1], part[::-1]):
-        strip = lines[: _JPEG_BLOCK_PX + 1, :: len(lines[0]) // 64].astype(int)
-        levels = np.sort(strip, axis=1)[:, strip.shape[1] // 6]
-        plain = np.mean(np.abs(strip[-1] - levels[-1]) <= 3)
-        flat += plain > 0.5
-        smeared = np.flatnonzero(levels != levels[-1])
-        rims.append(int(smeared.max(initial=-1)) + 1 if plain > 0.3 else 0)
-    left, top, right, bottom = rims
-    return Box(box.x + left, box.y + top, box.width - left - right, box.height - top - bottom) if flat >= 2 else None
