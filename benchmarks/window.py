@@ -1,6 +1,7 @@
 """How well the scan window is found on simulated screens and on real scans, and its time beside Canny's."""
 
 from collections import defaultdict
+from itertools import product
 
 import cv2
 import numpy as np
@@ -10,7 +11,17 @@ from benchmarks.common import cpu_seconds, parser, print_table, use_one_core
 from gumbelscan.core.geometry import fill
 from gumbelscan.io.images.frames import read_frames
 from gumbelscan.window.search import find_window
-from tests.screens import CODINGS, SHAPES, SIZES, SURROUNDS, score_window, simulate_bare_scan, simulate_screen
+from tests.screens import (
+    CODINGS,
+    FLAWS,
+    PANORAMAS,
+    SHAPES,
+    SIZES,
+    SURROUNDS,
+    score_window,
+    simulate_bare_scan,
+    simulate_screen,
+)
 
 FIRST_SEED = 100_000  # the tests and the choice of settings use small seeds
 
@@ -46,28 +57,43 @@ def report_real(data):
     return bare
 
 
-def report_screens(count, tissues):
-    sizes = [size_name(size) for size in (SIZES[0], SIZES[-1])]
-    groups = {name: [] for name in ("all", *SHAPES, *SURROUNDS, *CODINGS, *sizes)}
-    whole = 0
-    for seed in range(FIRST_SEED, FIRST_SEED + count):
-        tissue = tissues[seed // 2 % len(tissues)] if tissues and seed % 2 else None
-        screen = simulate_screen(seed, tissue)
-        score = score_window(screen, find_window(screen.image))
-        for name in groups.keys() & {"all", screen.shape, screen.surround, screen.coding, size_name(screen.scan.shape)}:
-            groups[name].append(score)
-        bare = simulate_bare_scan(seed, tissue)
-        whole += find_window(bare).mask.sum() == bare.size
+def tissue_for(seed, tissues):
+    return tissues[seed // 2 % len(tissues)] if tissues and seed % 2 else None
+
+
+def print_scores(title, groups):
     rows = []
     for name, scores in groups.items():
         if scores:
             overlap, kept, text_px, ray_error = np.transpose(scores)
             faults = [f"{fault.mean():.1%}" for fault in (kept < 0.98, text_px > 0, ray_error > 2)]
             rows.append([name, len(scores), f"{overlap.mean():.3f}", f"{np.median(overlap):.3f}", *faults])
-    print_table(
-        ["Simulated screens", "Count", "Mean IoU", "Median IoU", "Echoes lost", "Text inside", "Rays off"], rows
-    )
+    print_table([title, "Count", "Mean IoU", "Median IoU", "Echoes lost", "Text inside", "Rays off"], rows)
+
+
+def report_screens(count, tissues):
+    sizes = [size_name(size) for size in (SIZES[0], SIZES[-1])]
+    groups = {name: [] for name in ("all", *SHAPES, *SURROUNDS, *CODINGS, *sizes)}
+    whole = 0
+    for seed in range(FIRST_SEED, FIRST_SEED + count):
+        tissue = tissue_for(seed, tissues)
+        screen = simulate_screen(seed, tissue)
+        score = score_window(screen, find_window(screen.image))
+        for name in groups.keys() & {"all", screen.shape, screen.surround, screen.coding, size_name(screen.scan.shape)}:
+            groups[name].append(score)
+        bare = simulate_bare_scan(seed, tissue)
+        whole += find_window(bare).mask.sum() == bare.size
+    print_scores("Simulated screens", groups)
     print(f"Scans without a surround that were kept whole: {whole} of {count}\n")
+
+
+def report_hard_screens(count, tissues):
+    groups = defaultdict(list)
+    for option, names in (("shape", PANORAMAS), ("flaw", FLAWS)):
+        for name, seed in product(names, range(FIRST_SEED, FIRST_SEED + count)):
+            screen = simulate_screen(seed, tissue_for(seed, tissues), **{option: name})
+            groups[name].append(score_window(screen, find_window(screen.image)))
+    print_scores("Harder simulated screens", groups)
 
 
 def report_speed(count):
@@ -84,6 +110,7 @@ def main():
     use_one_core()
     tissues = report_real(arguments.data) if arguments.data and not arguments.quick else []
     report_screens(12 if arguments.quick else 1000, tissues)
+    report_hard_screens(1 if arguments.quick else 200, tissues)
     report_speed(2 if arguments.quick else 15)
 
 

@@ -21,8 +21,7 @@ _STRIPE = slice(0, 13)  # of those depths: as far down as a probe usually rings
 _MIDDLE = slice(13, 38)  # between the stripe and the haze
 _BELOW_STRIPE = slice(21, None)  # below even a long stripe
 _LEAST_ECHO = 0.15  # of what a well-coupled scan holds; noise and the tail of the stripe stay below it
-_BRIGHTEST_HAZE = 0.7  # of the level of well-coupled tissue
-_LEAST_SPECKLE = 0.6  # of that near the top of the other scans; the stripe is the same from scan to scan
+_LEAST_SPECKLE = 0.75  # of that near the top of the other scans; the stripe is the same from scan to scan
 
 
 def trim_to_tissue(contours: tuple[Contour, ...], image: Grey, window: Window) -> tuple[Contour, ...]:
@@ -79,7 +78,7 @@ def _coupled(grey: NDArray[np.float32], inside: NDArray[np.bool_]) -> NDArray[np
     profile = np.sort(middle, axis=0)[_SCANS * 3 // 4]
     usual = profile * inside[:, _MIDDLE]
     coupled = np.convolve((np.minimum(middle, usual) - _LEAST_ECHO * usual).sum(axis=1), np.ones(3), "same") >= 0
-    coupled |= (echoes[:, _BELOW_STRIPE] > _BRIGHTEST_HAZE * profile.mean()).sum(axis=1) >= 2
+    coupled |= (echoes[:, _BELOW_STRIPE] > profile.mean()).sum(axis=1) >= 2  # haze is dimmer than tissue
     if coupled.all() or not coupled.any() or profile.mean() < FAINT:
         return np.ones_like(coupled)
     # A shadow under shallow bone is as black, but has speckled tissue above it.

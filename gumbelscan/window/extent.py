@@ -8,7 +8,7 @@ from gumbelscan.window.edges import SLOPES, Edges, Floats, Limit, Rim, Side, fit
 from gumbelscan.window.fading import settle_limits
 from gumbelscan.window.pixels import DARK, FAINT, STROKE_CONTRAST, Screen, block
 from gumbelscan.window.skin import reach_skin
-from gumbelscan.window.tissue import Patch, Tissue
+from gumbelscan.window.tissue import Blob, Tissue
 
 _LEAST_TEXT = 0.001  # of the image
 _LEAST_WORD = 30  # points around a short word
@@ -39,7 +39,7 @@ def find_edges(screen: Screen, tissue: Tissue | None, image: Grey, step: int) ->
     return edges
 
 
-def _drawn(screen: Screen, scan: Grey, others: list[Patch]) -> tuple[Floats, Floats]:
+def _drawn(screen: Screen, scan: Grey, others: list[Blob]) -> tuple[Floats, Floats]:
     """Points around the text, panels, logos and thumbnails outside the tissue."""
     drawn = screen.strokes & ~cv2.dilate(scan, block(7, 7))
     for patch in others:

@@ -18,6 +18,8 @@ DARK = 24
 """Up to this grey level a flat area may be tissue without echoes."""
 FAINT = 12
 """Up to this far from the level of the surround, a pixel is no sure echo."""
+ROUGH = 8
+"""The quartiles of a line of speckle are further apart than this, and those of a drawn line are not."""
 STROKE_CONTRAST = 40
 """Anything drawn to be read differs from its background by more than this."""
 

@@ -17,6 +17,7 @@ from gumbelscan.window.viewport import find_viewport, inside_frame
 
 _WORKING_SIDE_PX = 340
 _SMALLEST_SIDE_PX = 32
+_SKIN_PX = 8  # a thin skin line may be lost from the top of a window
 
 
 def find_window(image: Grey, within: Box | None = None) -> Window:
@@ -35,7 +36,8 @@ def find_window(image: Grey, within: Box | None = None) -> Window:
 
 def _fills(window: Window, viewport: Box) -> bool:
     """Whether a window reaches the top and both sides, so that the viewport is a scan with black depths."""
-    return window.kind == "rectangle" and window.box[:3] == viewport[:3]
+    x, y, width, _ = window.box
+    return window.kind == "rectangle" and (x, width) == (viewport.x, viewport.width) and y - viewport.y <= _SKIN_PX
 
 
 def _search(image: Grey, area: Box) -> Window | None:

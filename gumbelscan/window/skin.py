@@ -5,21 +5,26 @@ screen, so it is looked for in the image itself.
 """
 
 from dataclasses import replace
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from gumbelscan.core.geometry import Grey
 from gumbelscan.window.edges import Edges, Floats, Limit
-from gumbelscan.window.pixels import DARK, Screen, block
+from gumbelscan.window.pixels import DARK, ROUGH, Screen, block
 
 _THICKEST_FAT = 0.35  # of the screen's height
 _WAVINESS = 0.015  # of the screen's height: how far the skin may stray from the shape of the probe
 _ACROSS = np.concatenate([[-0.08, -0.05, 1.05, 1.08], np.linspace(0.03, 0.97, 40)])  # 0 and 1 are the scan's sides
 _BESIDE = 4  # the first few of those
 _SPANNING = 0.75  # share of the scan's width; the rest may have lost contact
-_JAGGED = 0.3  # change from pixel to pixel along a line, as a share of its brightness: letters have more
-_SHORTEST_PX = 12  # a shorter line cannot be told from a marker
+_FINE = 320  # places along a line that may be the skin, enough to fall between letters
+_GAP = 0.4  # of the line's brightness
+_MOST_GAPS = 4
+_JAGGED = 0.25  # change from place to place, as a share of the brightness
+_SHORTEST = 0.1  # of the screen's width; a shorter line cannot be told from a word
 
 
 def reach_skin(edges: Edges, screen: Screen, image: Grey, step: int) -> Edges:
@@ -31,7 +36,7 @@ def reach_skin(edges: Edges, screen: Screen, image: Grey, step: int) -> Edges:
         start = -edges.limits[direction].reach
         depths = np.arange(start - _THICKEST_FAT * len(screen.solid), start, 1 / step)
         x, y = _places(edges, direction, depths[:, None])
-        row = _skin_row(screen, image, step, x.astype(np.float32), y.astype(np.float32))
+        row = _skin_row(screen, image, step, x, y)
         if row is None:
             continue
         limits = edges.limits | {direction: Limit(0.5 / step - depths[row], True)}
@@ -57,24 +62,41 @@ def _places(edges: Edges, direction: str, depths: Floats) -> tuple[Floats, Float
 
 def _skin_row(screen: Screen, image: Grey, step: int, x: Floats, y: Floats) -> int | None:
     """The first row of the skin among the places (x, y), whose last row adjoins the tissue."""
-    grey, beside = (
-        cv2.remap(image, x * step + shift, y * step, cv2.INTER_NEAREST, borderValue=(screen.surround,))
-        for shift in (0, max(step // 2, 1))
-    )
+    grey = _sample(image, x * step, y * step)
     bright = grey > screen.surround + DARK
     # What runs on past the sides of the scan is a rule or a banner.
     bright[bright[:, :_BESIDE].sum(axis=1) > _BESIDE / 2] = False
-    bright &= cv2.remap(screen.panels, x, y, cv2.INTER_NEAREST) == 0
+    bright &= _sample(screen.panels, x, y) == 0
     leeway = round(_WAVINESS * len(image) / 2)
     nearby = cv2.dilate(bright.view(np.uint8), block(1, 2 * leeway + 1))
     spanning = nearby[:, _BESIDE:].mean(axis=1) >= _SPANNING
-    spanning &= x[:, -1] - x[:, _BESIDE] >= _SHORTEST_PX
+    spanning &= x[:, -1] - x[:, _BESIDE] >= _SHORTEST * screen.solid.shape[1]
     for first, stop in np.flatnonzero(np.diff(spanning, prepend=False, append=False)).reshape(-1, 2)[::-1].tolist():
         rows = np.s_[max(first - leeway, 0) : stop + leeway]
-        lit = bright[rows, _BESIDE:]
         if stop == len(spanning):
             continue  # the blur of the tissue's own edge
-        levels, neighbours = (each[rows, _BESIDE:][lit].astype(int) for each in (grey, beside))
-        if np.abs(levels - neighbours).mean() < _JAGGED * (levels.mean() - screen.surround):
-            return rows.start + int(np.argmax(lit.mean(axis=1) >= 0.3 * lit.mean(axis=1).max()))
+        finely = (cv2.resize(each[rows, _BESIDE:] * step, (_FINE, len(each[rows]))) for each in (x, y))
+        band = cv2.subtract(_sample(image, *finely), np.array(float(screen.surround)))
+        lettered = bright[stop : -leeway - 1, _BESIDE:].any()
+        if not _is_lettering(band) and not (lettered and _is_even(band)):
+            lit = bright[rows, _BESIDE:].mean(axis=1)
+            return rows.start + int(np.argmax(lit >= 0.3 * lit.max()))
     return None
+
+
+def _sample(image: Grey, x: Floats, y: Floats) -> Grey:
+    return np.asarray(cv2.remap(image, x.astype(np.float32), y.astype(np.float32), cv2.INTER_NEAREST), np.uint8)
+
+
+def _is_lettering(band: NDArray[Any]) -> bool:
+    """Whether a bright band is broken by gaps, or is made of upright strokes. Skin is layered along its length."""
+    crest = band.max(axis=0)
+    gaps = np.count_nonzero(np.diff(crest < _GAP * np.median(crest))) / 2
+    levels = band.astype(int)
+    return bool(gaps > _MOST_GAPS or np.abs(np.diff(levels)).sum() > _JAGGED * levels.sum())
+
+
+def _is_even(band: NDArray[Any]) -> bool:
+    """Whether it may be a drawn rule. That does no harm inside the window, but text under it would."""
+    lower, upper = np.sort(band.max(axis=0))[[_FINE // 4, -_FINE // 4]]
+    return bool(upper - lower <= ROUGH)

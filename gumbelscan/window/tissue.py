@@ -17,7 +17,7 @@ _TALLEST_WORD_PX = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Patch:
+class Blob:
     """A connected part of what is solid. `area` and `speckle` count its pixels, and those that are speckled."""
 
     box: Box
@@ -33,8 +33,8 @@ class Tissue:
     mask: Grey
     rim: Rim
     edges: Edges
-    main: Patch
-    others: list[Patch]
+    main: Blob
+    others: list[Blob]
 
 
 def find_tissue(screen: Screen) -> Tissue | None:
@@ -58,7 +58,7 @@ def find_tissue(screen: Screen) -> Tissue | None:
     return Tissue(mask, rim, edges, main, others)
 
 
-def is_tissue(patch: Patch, main: Patch, screen: Screen) -> bool:
+def is_tissue(patch: Blob, main: Blob, screen: Screen) -> bool:
     """Whether a patch is speckled, and is neither a word nor a picture on a panel."""
     x, y, width, height = patch.box
     around = np.s_[max(y - 3, 0) : y + height + 3, max(x - 3, 0) : x + width + 3]
@@ -70,7 +70,7 @@ def is_tissue(patch: Patch, main: Patch, screen: Screen) -> bool:
     return not (patch.speckle < 0.6 * patch.area or lettered or (on_panel and patch.area < 0.5 * main.area))
 
 
-def _patches(screen: Screen) -> list[Patch]:
+def _patches(screen: Screen) -> list[Blob]:
     """The connected parts of what is solid, the one with most speckle first."""
     # Boxes come from the outer rims, which is several times quicker than OpenCV's statistics of components.
     labels = cv2.connectedComponents(screen.solid, ltype=cv2.CV_16U)[1]
@@ -82,11 +82,11 @@ def _patches(screen: Screen) -> list[Patch]:
             box = Box(*cv2.boundingRect(rim))
             mask = (labels[box.slices] == labels[rim[0, 0, 1], rim[0, 0, 0]]).view(np.uint8) * 255
             speckle = cv2.countNonZero(mask & screen.speckle[box.slices])
-            patches.append(Patch(box, mask, cv2.countNonZero(mask), speckle))
+            patches.append(Blob(box, mask, cv2.countNonZero(mask), speckle))
     return sorted(patches, key=lambda patch: -patch.speckle)
 
 
-def _within_reach(patch: Patch, main: Patch, edges: Edges, shape: tuple[int, ...]) -> bool:
+def _within_reach(patch: Blob, main: Blob, edges: Edges, shape: tuple[int, ...]) -> bool:
     """Whether a patch lies where the scan of the main patch, with those `edges`, could reach."""
     (x, y, width, height), (rows, columns) = patch.box, shape
     gap_down = max(main.box.y - y - height, y - main.box.y - main.box.height)

@@ -3,17 +3,16 @@
 import numpy as np
 
 from gumbelscan.core.geometry import Box, Grey
-from gumbelscan.window.pixels import DARK
+from gumbelscan.window.pixels import DARK, ROUGH
 
 _JPEG_BLOCK_PX = 16
 _SAMPLES = 64  # along a side
-_ROUGH = 8  # grey levels between the quartiles of a line: more than noise, and less than speckle
 
 
 def inside_frame(image: Grey, area: Box) -> Box | None:
     """The viewport, if `area` is a plain frame all round one, with nothing drawn on the frame."""
     part = image[area.slices]
-    if min(part.shape) < _SAMPLES:
+    if min(part.shape) < _SAMPLES or np.ptp(part[[0, 0, -1, -1], [0, -1, 0, -1]]) > DARK:
         return None
     level, spans = int(part[0, 0]), []
     for lines in (part.T, part):
@@ -42,7 +41,7 @@ def find_viewport(image: Grey, box: Box) -> Box | None:
         flat += plain > 0.5
         smeared = np.flatnonzero(levels != levels[-1])
         # A bright, speckled line along the rim is no smear, but the skin above black fat.
-        skin = np.any((lower > levels[-1] + DARK) & (upper > lower + _ROUGH)) and lines is part
+        skin = np.any((lower > levels[-1] + DARK) & (upper > lower + ROUGH)) and lines is part
         rims.append(int(smeared.max(initial=-1)) + 1 if plain > 0.3 and not skin else 0)
     left, top, right, bottom = rims
     return Box(box.x + left, box.y + top, box.width - left - right, box.height - top - bottom) if flat >= 2 else None

@@ -9,7 +9,16 @@ from gumbelscan.core.geometry import Box, fill
 from gumbelscan.io.images.frames import read_frames
 from gumbelscan.simulate.speckle import simulate_speckle
 from gumbelscan.window.search import find_window
-from tests.screens import CODINGS, SHAPES, SIZES, SURROUNDS, score_window, simulate_bare_scan, simulate_screen
+from tests.screens import (
+    CODINGS,
+    PANORAMAS,
+    SHAPES,
+    SIZES,
+    SURROUNDS,
+    score_window,
+    simulate_bare_scan,
+    simulate_screen,
+)
 
 SCAN = Box(201, 83, 431, 397)
 
@@ -137,6 +146,85 @@ def test_a_black_viewport_in_a_frame_is_not_the_scan():
     image = screen_with(SCAN)
     write(image, 40, 60)
     assert find_window(np.pad(image, 70, constant_values=200)).box == SCAN._replace(x=SCAN.x + 70, y=SCAN.y + 70)
+
+
+@pytest.mark.parametrize(("surround", "paint"), [(0, 1), (0, 10), (16, 18)])
+def test_paint_that_touches_the_scan_is_outside(surround, paint):
+    image = np.full((600, 800), surround, np.uint8)
+    image[:60, 300:] = image[:300, 625:690] = image[200:260, :210] = paint
+    image[SCAN.slices] = screen_with(SCAN)[SCAN.slices]
+    assert find_window(image).box == SCAN
+
+
+def test_fluid_a_shade_above_black_is_inside():
+    image = screen_with(SCAN)
+    image[200:480, 520:632] = 2
+    write(image, 10, 30)
+    assert find_window(image).box == SCAN
+
+
+def test_a_side_without_contact_ends_with_the_ringing_of_the_probe():
+    image = screen_with(SCAN)
+    y, x = np.indices(image.shape)
+    image[x > 570 + 20 * np.sin(y / 15)] = 0
+    image[SCAN.y : SCAN.y + 40, 532:632] = 140
+    assert find_window(image).box == SCAN
+
+
+def test_a_screenshot_on_a_page_gives_the_same_window():
+    image = screen_with(SCAN, level=56)
+    for y in range(20, 300, 14):
+        write(image, 20, y, level=180)
+    page = np.pad(image, ((40, 90), (110, 110)), constant_values=255)
+    assert find_window(page).box == SCAN._replace(x=SCAN.x + 110, y=SCAN.y + 40)
+
+
+@pytest.mark.parametrize(("level", "skin_px"), [(0, 2), (0, 5), (56, 5), (56, 12)])
+def test_the_window_starts_at_the_skin_above_black_fat(level, skin_px):
+    image = screen_with(SCAN, level=level)
+    scan = image[SCAN.slices]
+    scan[:skin_px] = scan[:skin_px] // 2 + 120
+    scan[skin_px:90] = scan[320:] = 0
+    write(image, 210, 60)
+    assert find_window(image).box[:3] == pytest.approx(SCAN[:3], abs=1)
+
+
+def test_a_convex_scan_starts_at_the_skin_above_black_fat():
+    screen = simulate_screen(26, size=(480, 640), shape="convex", surround="black", coding="lossless", flaw="dark fat")
+    score = score_window(screen, find_window(screen.image))
+    assert score.echoes_kept > 0.99
+    assert score.text_px == 0
+
+
+@pytest.mark.parametrize("rule", [np.s_[:0], np.s_[70:72], np.s_[20:22, 201:632]], ids=["none", "long", "as wide"])
+def test_a_heading_is_not_the_skin(rule):
+    image = screen_with(SCAN)
+    image[rule] = 150
+    for x in (201, 345, 488):
+        write(image, x, 55)
+    assert find_window(image).box == SCAN
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("shape", PANORAMAS)
+def test_a_panorama_is_a_polygon_without_an_apex(shape, seed):
+    screen = simulate_screen(seed, size=(480, 640), shape=shape, coding="lossless")
+    window = find_window(screen.image)
+    assert (window.kind, window.apex) == ("polygon", None)
+    assert len(window.outline) <= 48
+    score = score_window(screen, window)
+    assert score.overlap > 0.85
+    assert score.echoes_kept > 0.98
+    assert score.text_px == 0
+
+
+@pytest.mark.parametrize(
+    ("centre_y", "near", "kind"), [(750, 480, "polygon"), (-350, 480, "polygon"), (-80, 180, "fan")]
+)
+def test_a_thin_part_of_a_ring_is_a_panorama_unless_it_is_as_small_as_a_probe(centre_y, near, kind):
+    y, x = np.indices((600, 800)) - np.array([centre_y, 400])[:, None, None]
+    band = (np.hypot(x, y) > near) & (np.hypot(x, y) < 1.35 * near) & (np.abs(x) < 0.6 * np.abs(y))
+    assert find_window(screen_with(Box(0, 0, 800, 600)) * band).kind == kind
 
 
 def test_text_stays_outside_when_there_are_no_echoes():
