@@ -18,6 +18,7 @@ from gumbelscan.learning.predict import find_contours
 from gumbelscan.measurements.definitions import check_definitions, usual_definitions
 from gumbelscan.measurements.scale import Yardstick, scale_of
 from gumbelscan.measurements.take import measure
+from gumbelscan.window.contact import trim_to_tissue
 from gumbelscan.window.upright import Upright, prepare
 
 
@@ -46,7 +47,7 @@ def analyse_frame(frame: Frame, settings: Settings, model: Model | None, spacing
         # The model learned from the default detector's points, whichever points are reported.
         as_learned = settings.method == "gumbel" and settings.min_strength == DEFAULT_MIN_STRENGTH
         evidence = points if as_learned else gumbel_points(scan.image, scan.window)
-        contours = find_contours(model, scan.image, scan.window, evidence)
+        contours = trim_to_tissue(find_contours(model, scan.image, scan.window, evidence), scan.image, scan.window)
     else:
         settings = replace(settings, measurements=())
     return _measure(scan, scan.flip.points(points), scan.flip.contours(contours), settings, spacing)
