@@ -8,7 +8,8 @@ from gumbelscan.measurements.scene import Floats
 
 _REACH = 0.3  # of the gap: far enough for the tissue beside a band to show
 _LEVEL = 0.5
-_ALONG = 0.08  # of the band's length: the standard deviation of the averaging that calms its speckle
+_SITES = 32
+_ALONG = 0.2  # of the band's length: the standard deviation of the averaging that calms its speckle
 _LEAST_CONTRAST = 8
 
 
@@ -21,13 +22,15 @@ def face_depths_px(image: Grey, x: Floats, y: Floats, inward: int, gap_px: float
     depths = np.linspace(-reach / 4, reach, 81)
     columns, rows = np.broadcast_arrays(x[:, None], y[:, None] + inward * depths)
     profiles = cv2.remap(image, np.float32(columns), np.float32(rows), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-    profiles = cv2.GaussianBlur(profiles.astype(np.float32), (1, 0), 0.1, sigmaY=_ALONG * len(x))
+    profiles = cv2.resize(profiles.astype(np.float32), (len(depths), _SITES), interpolation=cv2.INTER_AREA)
+    profiles = cv2.GaussianBlur(profiles, (1, 0), 0.1, sigmaY=_ALONG * _SITES)
     peak_at = profiles[:, depths <= reach / 4].argmax(axis=1)
-    sites = np.arange(len(x))
+    sites = np.arange(_SITES)
     peak, ground = profiles[sites, peak_at], np.median(profiles[:, depths > reach / 2], axis=1)
     excess = profiles - (ground + _LEVEL * (peak - ground))[:, None]
     past = ((excess <= 0) & (np.arange(len(depths)) > peak_at[:, None])).argmax(axis=1)
     if (shows := peak - ground > _LEAST_CONTRAST).mean() < 0.5:
         return None
     before, after = excess[sites, past - 1][shows], excess[sites, past][shows]
-    return np.interp(x, x[shows], depths[past[shows] - 1] + before / (before - after) * (depths[1] - depths[0]))
+    faces = depths[past[shows] - 1] + before / (before - after) * (depths[1] - depths[0])
+    return np.interp((np.arange(len(x)) + 0.5) / len(x), (sites[shows] + 0.5) / _SITES, faces)

@@ -4,8 +4,8 @@
 2. Speckle is drawn out across the beam, and outweighs the fascicles. But it looks the same in a mirror, and slanted
    fascicles do not. So the lesser of the smoothed power spectrum and its mirror image is taken for the speckle's, and
    is divided out. Level fascicles survive this, as a ridge that is narrower than the smoothing.
-3. The power that is left is summed by direction, and the highest peak is the rough direction. It is clear if it stands
-   well above what chance gives, no other peak comes near it, and it shows in both halves of the thickness.
+3. The power that is left is summed by direction, and the strongest that shows in both halves of the thickness is the
+   rough direction. It is clear if it is the highest peak, well above what chance gives, and no other comes near it.
 4. Line filters around that direction give each patch the angle of its bright streaks. The result is a robust mean of
    these, weighted by strength. Fascicles curve, and this is their mean direction, where the peak is their commonest.
 
@@ -84,7 +84,9 @@ def fascicle_orientation(image: Grey, upper: Contour, lower: Contour, aspect: fl
     spectrum = _without_speckle(belly.texture)
     scores = _direction_scores(spectrum, belly)
     weaker = np.minimum(*(_direction_scores(_without_speckle(half.texture), half) for half in halves))
-    angle_deg = _mean_of_streaks(spectrum, belly, float(_DIRECTIONS_DEG[scores.argmax()]))
+    in_both = weaker >= _LEAST_HALF_SCORE
+    rough_deg = _DIRECTIONS_DEG[(scores * in_both if in_both.any() else scores).argmax()]
+    angle_deg = _mean_of_streaks(spectrum, belly, float(rough_deg))
     true_deg = np.degrees(np.arctan(np.tan(np.radians(angle_deg)) * belly.aspect))
     return Orientation(float(true_deg), _is_roomy(belly) and _stands_out(scores, weaker))
 

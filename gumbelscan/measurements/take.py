@@ -49,20 +49,22 @@ def measure(
     scene = Scene(contours, spacing, scan)
     values: dict[str, float] = {}
     calipers: dict[bytes, Contour] = {}
-    problems: list[str] = []
+    missing: dict[str, list[str]] = {}
+    doubts: list[str] = []
     for definition in definitions:
         name = definition.name
         try:
             finding = _METHODS[definition.kind](scene, definition)
         except Unmeasurable as reason:
-            problems.append(f"no {name}: {reason}")
+            missing.setdefault(str(reason), []).append(name)
             continue
         if finding.value is not None:
             values |= _column(definition, finding.value, units if spacing else "px")
         values |= {f"{name}_{more}": value for more, value in finding.more.items()}
-        calipers = {xy.tobytes(): Contour(name, xy, closed=len(xy) > 2) for xy in finding.marks} | calipers
-        problems += (doubt if doubt.startswith("the image") else f"{name}: {doubt}" for doubt in finding.doubts)
-    return Measured(values, tuple(calipers.values())[::-1], tuple(dict.fromkeys(problems)))
+        calipers |= {xy.tobytes(): Contour(name, xy, closed=len(xy) > 2) for xy in finding.marks}
+        doubts += (doubt if doubt.startswith("the image") else f"{name}: {doubt}" for doubt in finding.doubts)
+    problems = [f"no {', '.join(names)}: {reason}" for reason, names in missing.items()]
+    return Measured(values, tuple(calipers.values()), tuple(dict.fromkeys([*problems, *doubts])))
 
 
 def _column(definition: Definition, value: float, unit: str) -> dict[str, float]:
