@@ -14,6 +14,7 @@ from gumbelscan.core.window import Window
 from gumbelscan.io.inputs import Input, Place
 from gumbelscan.io.run_folder import write as outputs
 from gumbelscan.io.run_folder.rows import measured_columns
+from gumbelscan.io.tables.own import csv_bytes
 from gumbelscan.jobs.results import frame_result
 from gumbelscan.measurements.definitions import usual_definitions
 from gumbelscan.measurements.take import measure
@@ -74,7 +75,7 @@ def write_run(folder, results, **settings):
                     files[f"overlays/{own}.png"] = overlay_png(pixels, window, result.points, result.contours)
     files["summary.csv"] = outputs.summary_csv(rows)
     if settings.model:
-        files["measurements.csv"] = outputs.measurements_csv(rows, measured_columns(rows))
+        files["measurements.csv"] = csv_bytes(*outputs.measurement_cells(rows, measured_columns(rows)))
     write_files(out, files)
     return out
 

@@ -72,12 +72,13 @@ class OutputFolder:
                 "Finished work is kept; mend that and run the same command again."
             ) from error
 
-    def write(self, name: str, data: bytes) -> None:
+    def write(self, name: str, data: bytes) -> bool:
+        """Says whether that changed anything."""
         path, checksum = self.path / name, _checksum(data)
         with self.writing(name):
             present = self._present(name)
             if present == checksum:
-                return
+                return False
             if present:
                 self.require_own([name])
             # The ledger goes first, and vouches for both contents until the swap is done.
@@ -87,6 +88,7 @@ class OutputFolder:
             replace_file(path, [data], self._scratch)
             if present:
                 self._ledger.set(name, [checksum])
+        return True
 
     def write_for_user(self, name: str, data: bytes) -> None:
         """Replace a file at the user's wish. It then counts as theirs, unless it is again as it was written here."""

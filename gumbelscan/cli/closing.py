@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 if TYPE_CHECKING:
+    from gumbelscan.config.settings import Settings
     from gumbelscan.io.tracings.pairing import Pairing
     from gumbelscan.jobs.corrections.decide import Decided
     from gumbelscan.jobs.scans import Scans
@@ -74,6 +75,20 @@ def echo_measured(tally: "Tally", output: Path) -> None:
     if tally.unscaled:
         click.echo(
             f"{counted(tally.unscaled, 'frame')} had no scale and stayed in pixels; --spacing gives millimetres."
+        )
+    if tally.subjects:
+        from gumbelscan.report.tables.study import repeatability_table
+        from gumbelscan.report.tables.text import as_terminal
+
+        click.echo(f"Subjects: {output / 'subjects.csv'} ({tally.subjects:,})")
+        if any(each["scans"] > each["subjects"] for each in tally.repeatability):
+            click.echo(f"\n{as_terminal([repeatability_table(tally.repeatability)])}\n")
+
+
+def echo_scales(tally: "Tally", settings: "Settings") -> None:
+    if source := "ruler" if settings.ruler else "probe width" if settings.probe_width else None:
+        click.echo(
+            f"The {source} gave the scale of {tally.scales[source]:,} of {counted(tally.scales.total(), 'frame')}."
         )
 
 

@@ -21,7 +21,7 @@ from gumbelscan.core.geometry import Shape
     "--reference",
     type=EXISTING,
     metavar="TABLE",
-    help="Known values, such as carcass data: an image column, and columns named as in measurements.csv.",
+    help="Known values, such as carcass data: an image or subject column, and others named as in measurements.csv.",
 )
 @click.option(
     "--overlays/--no-overlays", default=None, help="Draw the tracing in green on each scan.  [default: as the run did]"

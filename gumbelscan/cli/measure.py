@@ -3,7 +3,7 @@ from typing import Any
 
 import click
 
-from gumbelscan.cli.closing import echo_failures, echo_measured, echo_pairing, echo_scans
+from gumbelscan.cli.closing import echo_failures, echo_measured, echo_pairing, echo_scales, echo_scans
 from gumbelscan.cli.options import config_option, contours_option, setting_options, shape_option
 from gumbelscan.core.geometry import Shape
 
@@ -14,7 +14,7 @@ from gumbelscan.core.geometry import Shape
 @setting_options("output")
 @shape_option
 @config_option
-@setting_options("spacing", "ruler", "probe_width", "units")
+@setting_options("spacing", "ruler", "probe_width", "units", "subject")
 @setting_options("window", "flip_vertical", "flip_horizontal", "overlays", "jobs", "timeout")
 def command(contours: Path, shape: Shape, config: Path | None, **options: Any) -> None:
     """Measure the tracings of the scans in INPUT, without a model.
@@ -28,9 +28,11 @@ def command(contours: Path, shape: Shape, config: Path | None, **options: Any) -
     from gumbelscan.config.files import make_settings
     from gumbelscan.jobs.measure import measure
 
-    summary = measure(make_settings(config, **options), contours, shape, show_progress=True)
+    settings = make_settings(config, **options)
+    summary = measure(settings, contours, shape, show_progress=True)
 
     echo_scans(summary.scans, summary.output)
     echo_pairing(summary.pairing)
+    echo_scales(summary.tally, settings)
     echo_measured(summary.tally, summary.output)
     echo_failures(summary.tally.failures)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from gumbelscan.cli.closing import counted, echo_failures, echo_measured, echo_scans
+from gumbelscan.cli.closing import counted, echo_failures, echo_measured, echo_scales, echo_scans
 from gumbelscan.cli.options import config_option, setting_options
 
 
@@ -13,7 +13,8 @@ from gumbelscan.cli.options import config_option, setting_options
 @setting_options("output")
 @config_option
 @setting_options("method", "min_strength", "top_percent", "window", "apex", "flip_vertical", "flip_horizontal")
-@setting_options("model", "spacing", "ruler", "probe_width", "units", "overlays", "jobs", "scheduler", "timeout")
+@setting_options("model", "spacing", "ruler", "probe_width", "units", "subject")
+@setting_options("overlays", "jobs", "scheduler", "timeout")
 def command(config: Path | None, **options: Any) -> None:
     """Find boundary points in every scan below INPUT; with --model, also contours and measurements.
 
@@ -37,6 +38,7 @@ def command(config: Path | None, **options: Any) -> None:
     reused = f" ({summary.reused:,} done earlier)" if summary.reused else ""
     done = counted(tally.frames - tally.failed, "frame")
     click.echo(f"{done}{reused}, {counted(tally.points, 'point')}, {time.perf_counter() - started:.1f} s.")
+    echo_scales(tally, settings)
     if settings.model:
         echo_measured(tally, summary.output)
     click.echo(f"Results: {summary.output}")

@@ -61,6 +61,22 @@ def plain_settings(settings: Settings, every: bool = False) -> dict[str, Any]:
     return values | {"measurements": {each.name: plain(each) for each in settings.measurements}}
 
 
+def described_settings(settings: Settings) -> dict[str, str]:
+    """Those that are set, as text to pass on: of a path, only the last part is given."""
+
+    def text(value: Any) -> str:
+        if isinstance(value, dict):
+            return "; ".join(f"{key}: {text(item)}" for key, item in value.items())
+        if isinstance(value, list):
+            return ", ".join(map(text, value))
+        return ("yes" if value else "no") if isinstance(value, bool) else str(value)
+
+    values = plain_settings(settings)
+    values |= {name: own.name for name in values if isinstance(own := getattr(settings, name), Path)}
+    values |= {f"measurement {name}": each for name, each in values.pop("measurements").items()}
+    return {name: text(value) for name, value in values.items() if value is not None}
+
+
 def _from_file(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
     """The settings, and what a run has recorded beside them."""
     given = read_yaml(path) or {}

@@ -14,6 +14,7 @@ from gumbelscan.core.geometry import MM_PER_PIXEL_RANGE, Box
 from gumbelscan.core.units import unit_mm
 from gumbelscan.core.window import Apex
 from gumbelscan.measurements.definitions import KINDS, Definition
+from gumbelscan.measurements.subjects import FOLDER, compiled_pattern
 
 _MAX_COORDINATE = 1_000_000
 
@@ -102,6 +103,21 @@ class SpacingValue(Value):
         if len(numbers) not in (1, 2):
             self.fail(f"`{value}` is not a number of millimetres per pixel, two of them, or a table.")
         return MM_PER_PIXEL(numbers[0]) if len(numbers) == 1 else tuple(map(MM_PER_PIXEL, numbers))
+
+
+class SubjectPattern(Value):
+    name = f"{FOLDER}|PATTERN"
+
+    def convert(self, value: Any, param: Any = None, ctx: Any = None) -> Any:
+        if isinstance(value, dict):
+            self.fail('put quotes round a pattern, as in "{subject}_*".')
+        if (pattern := NAME(value)).lower() == FOLDER:
+            return FOLDER
+        try:
+            compiled_pattern(pattern)
+        except UsageError as error:
+            self.fail(str(error))
+        return pattern
 
 
 class TwoNames(Value):

@@ -81,6 +81,12 @@ class Settings:
         "Named measurements of the contours. Unset, every thickness, area, perimeter, depth and width is taken.",
         kinds.Definitions(),
     )
+    subject: str | None = _setting(
+        None,
+        "Which scans are of one animal or person: folder, or their name with braces round the subject, "
+        'as in "{subject}_*".',
+        kinds.SubjectPattern(),
+    )
     overlays: bool = _setting(True, "Draw each scan with what was found in it.", FLAG)
     jobs: int | None = _setting(
         None, "Worker processes. Unset, one for each core.", Number("N", 1, 1024, click.INT), shapes_results=False

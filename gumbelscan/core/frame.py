@@ -20,6 +20,13 @@ class Pane(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class Clip:
+    """The brightest that each pixel is in some frames from all over a clip. It shows all of the scanned area."""
+
+    brightest: Grey
+
+
+@dataclass(frozen=True, eq=False)
 class Frame:
     """`index` counts from 0. `region` is the tissue region of a DICOM file, and `spacing` the file's own scale."""
 
@@ -37,6 +44,7 @@ class Frame:
     """Whether a tag had it turned or mirrored, which not every program heeds."""
     stretched: bool = False
     """Whether its black and white are its own darkest and brightest samples, for want of any others."""
+    clip: Clip | None = None
 
     @property
     def size(self) -> tuple[int, int]:

@@ -15,8 +15,9 @@ from gumbelscan.io.inputs import Place
 from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.io.tracings.pairing import Pairing
 from gumbelscan.jobs.corrections.reviews import Reviews
-from gumbelscan.jobs.results import DERIVED, TABLES, Files, frame_files, frame_result, write_summary
+from gumbelscan.jobs.results import Files, frame_files, frame_result
 from gumbelscan.jobs.scans import Scans, cause, frames_at, list_scans, output_folder, spacing_sha256
+from gumbelscan.jobs.tables import DERIVED, TABLES, write_summary
 from gumbelscan.jobs.tally import Tally, tally
 from gumbelscan.jobs.traced import TracedSet, traced_set
 from gumbelscan.measurements.definitions import usual_definitions

@@ -1,31 +1,22 @@
-"""What `run`, `measure` and a correction all write: the row and files of a frame, and the tables of a folder."""
+"""What `run`, `measure` and a correction all write: the row and the files of a frame."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
 
-from gumbelscan.batch.folder import OutputFolder
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.flips import Flip
 from gumbelscan.core.frame import Frame, pane_of
 from gumbelscan.core.geometry import Contour
 from gumbelscan.io.inputs import Place
-from gumbelscan.io.run_folder.rows import FrameResult, measured_columns, rounded, vertices_cell
-from gumbelscan.io.run_folder.write import UNCORRECTED, contours_csv, measurements_csv, summary_csv
-from gumbelscan.jobs.scans import Scans
+from gumbelscan.io.run_folder.rows import FrameResult, rounded, vertices_cell
+from gumbelscan.io.run_folder.write import contours_csv
 from gumbelscan.measurements.definitions import usual_definitions
 from gumbelscan.measurements.take import Measured, measure
 from gumbelscan.pipeline import Analysis
 from gumbelscan.report.drawing.overlay import overlay_png, ruler_rings
 from gumbelscan.window.upright import prepare
-
-EVALUATION, REPORT = "evaluation", "report"
-"""The folders below OUT that `evaluate` and `report` write."""
-LEFT_OUT = "left-out.csv"
-TABLES = ("summary.csv", "measurements.csv", f"{UNCORRECTED}/measurements.csv", LEFT_OUT)
-DERIVED = (*TABLES, f"{EVALUATION}/", f"{REPORT}/")
-"""What is out of date once any frame has changed."""
 
 Files = dict[str, bytes]
 
@@ -82,24 +73,3 @@ def measure_again(
     scan = prepare(pane_of(picture, contours), settings.framing) if picture else None
     measured = measure(flip.contours(contours), definitions, row.spacing, scan, settings.units)
     return Measured(measured.values, flip.contours(measured.calipers), measured.problems)
-
-
-def write_measurements(folder: OutputFolder, own: Sequence[FrameResult], reviewed: Sequence[FrameResult]) -> None:
-    """`own` are the rows before anyone corrected, accepted or excluded them."""
-    columns = measured_columns([*own, *reviewed])
-    changed = [before for before, after in zip(own, reviewed, strict=True) if before is not after]
-    # The model's rows are set aside first, or an interruption could leave a corrected row to pass for one.
-    if changed:
-        folder.write(f"{UNCORRECTED}/measurements.csv", measurements_csv(changed, columns))
-    folder.write("measurements.csv", measurements_csv(reviewed, columns))
-    if not changed:
-        folder.remove(f"{UNCORRECTED}/measurements.csv")
-
-
-def write_summary(folder: OutputFolder, scans: Scans, rows: Sequence[FrameResult]) -> None:
-    """Last of all, because other commands take summary.csv as the sign of a finished run."""
-    if scans.left_out:
-        folder.write(LEFT_OUT, scans.left_out_csv())
-    else:
-        folder.remove(LEFT_OUT)
-    folder.write("summary.csv", summary_csv(rows))

@@ -11,8 +11,10 @@ from gumbelscan.core.frame import Frame
 from gumbelscan.io.files import file_sha256
 from gumbelscan.io.images.frames import read_frames
 from gumbelscan.io.inputs import Input, Place, find_inputs
+from gumbelscan.io.kinds import scan_stem
 from gumbelscan.io.tables.own import csv_bytes
 from gumbelscan.io.tables.per_image import read_spacings
+from gumbelscan.measurements.subjects import subject_of
 
 _SHOWN = 5
 
@@ -49,11 +51,23 @@ def list_scans(settings: Settings, output: Path | None = None) -> Scans:
     scans.inputs = with_spacings(settings, find_inputs(root, [output] if output else [], scans.left_out))
     if not scans.inputs:
         raise scans.none_is_a_scan(root)
+    if settings.subject:
+        scans.notices += _without_subject(scans.inputs, settings.subject)
     for name, checksum in settings.recorded:
         path = getattr(settings, name)
         if checksum and isinstance(path, Path) and file_sha256(path) != checksum:
             scans.notices.append(f"The {name} file has changed since the run that is repeated here: {path}")
     return scans
+
+
+def _without_subject(inputs: list[Input], pattern: str) -> list[str]:
+    strays = [each.image for each in inputs if not subject_of(scan_stem(each.image), pattern)]
+    if len(strays) == len(inputs):
+        raise UsageError(f"subject: `{pattern}` gives none for any scan, such as {strays[0]}")
+    named = ", ".join(strays[:_SHOWN]) + ", …" * (len(strays) > _SHOWN)
+    return [f"Scans that `{pattern}` gives no subject, and subjects.csv leaves out: {len(strays):,} ({named})"] * bool(
+        strays
+    )
 
 
 def with_spacings(settings: Settings, inputs: list[Input]) -> list[Input]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gumbelscan.io.run_folder.rows import FrameResult
+from gumbelscan.io.run_folder.study import Record, repeatability_records
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,10 @@ class Tally:
     sources: Counter[str | None]
     unscaled: int
     """Frames measured in pixels."""
+    scales: Counter[str]
+    """The frames that were read, by the source of their scale."""
+    subjects: int
+    repeatability: list[Record]
 
 
 def tally(rows: Sequence[FrameResult], failures: Sequence[tuple[str, str]] = ()) -> Tally:
@@ -30,4 +35,7 @@ def tally(rows: Sequence[FrameResult], failures: Sequence[tuple[str, str]] = ())
         Counter(row.grade for row in rows),
         Counter(row.source for row in rows),
         sum(row.spacing_source.startswith("none") for row in rows if row.values),
+        Counter(row.spacing_source for row in rows if row.status == "ok"),
+        len({row.subject for row in rows} - {""}),
+        repeatability_records(rows),
     )

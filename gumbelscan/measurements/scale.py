@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from gumbelscan.core.geometry import Contour, GivenSpacing, Spacing
 from gumbelscan.measurements.ruler.read import read_ruler
+from gumbelscan.window.search import find_window
 from gumbelscan.window.upright import Upright
 
 _PLAUSIBLE_MM = (0.001, 5)
@@ -72,4 +73,7 @@ def _read(scan: Upright, yardstick: Yardstick) -> Scale:
         return Scale(
             None, (f"the scan is a {scan.window.kind} and not as wide as the probe, so this row is in pixels",)
         )
-    return Scale(spacing((yardstick.probe_width_mm or 0) / scan.window.box.width * scan.frame.aspect, "probe width"))
+    width, doubts = scan.window.box.width, []
+    if scan.frame.clip and find_window(scan.frame.pixels, scan.frame.region).box.width < (1 - _AGREEING) * width:
+        doubts.append("the scan is narrower than elsewhere in its clip, so the depth setting may have changed")
+    return Scale(spacing((yardstick.probe_width_mm or 0) / width * scan.frame.aspect, "probe width"), tuple(doubts))

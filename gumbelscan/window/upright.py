@@ -1,12 +1,13 @@
 """A frame made ready for any detector or measurement: turned upright, with its window."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
 from gumbelscan.core.errors import InputError
 from gumbelscan.core.flips import Flip
-from gumbelscan.core.frame import Frame, pane_of
+from gumbelscan.core.frame import Clip, Frame, pane_of
 from gumbelscan.core.geometry import Box, Contour, Grey
 from gumbelscan.core.window import Apex, Framing, Window
 from gumbelscan.window.graphics import without_graphics
@@ -15,7 +16,10 @@ from gumbelscan.window.search import find_window
 
 @dataclass(frozen=True, eq=False)
 class Upright:
-    """`flip` carries anything between these coordinates and those of `frame`, which is as its file has it."""
+    """`flip` carries anything between these coordinates and those of `frame`, which is as its file has it.
+
+    The frame has a `clip` only if the window is that clip's.
+    """
 
     image: Grey
     window: Window
@@ -28,10 +32,11 @@ def prepare(frame: Frame, framing: Framing) -> Upright:
     image = flip.image(frame.pixels)
     colour = None if frame.colour is None else flip.image(frame.colour)
     if framing.window == "auto":
-        window = find_window(image, frame.region and flip.box(frame.region))
+        region = frame.region and flip.box(frame.region)
+        window = _clip_window(frame.clip, flip, region) if frame.clip else find_window(image, region)
     else:
         window = _given_window(framing, *flip.size)
-        frame = pane_of(frame, [Contour("window", window.outline, closed=True)])
+        frame = pane_of(replace(frame, clip=None), [Contour("window", window.outline, closed=True)])
         window = flip.window(window)
     if isinstance(framing.apex, Apex):
         apex = Apex(*flip.xy(np.array(framing.apex)).tolist())
@@ -43,6 +48,12 @@ def prepare(frame: Frame, framing: Framing) -> Upright:
     elif framing.apex == "none":
         window = replace(window, apex=None)
     return Upright(without_graphics(image, colour, window), window, flip, frame)
+
+
+@lru_cache(maxsize=4)
+def _clip_window(clip: Clip, flip: Flip, region: Box | None) -> Window:
+    """One for all frames, or the measurements would jump whenever an edge of the scan darkens."""
+    return find_window(flip.image(clip.brightest), region)
 
 
 def _given_window(framing: Framing, rows: int, columns: int) -> Window:

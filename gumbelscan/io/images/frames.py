@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol, cast
@@ -9,7 +10,7 @@ from typing import Protocol, cast
 import numpy as np
 
 from gumbelscan.core.errors import InputError, Refusal
-from gumbelscan.core.frame import Frame
+from gumbelscan.core.frame import Clip, Frame
 from gumbelscan.io.files import MAX_FRAMES, check_frame_count, per_file_version, reading
 from gumbelscan.io.images.grey import Levels, grey_and_colour, levels_of, to_bytes, without_alpha
 from gumbelscan.io.images.stored import Layout, Stored, upright
@@ -17,6 +18,7 @@ from gumbelscan.io.kinds import kind_of
 
 _MODULES = {"picture": "stills", "tiff": "tiff", "dicom": "dicom"}
 _SAMPLED_FRAMES = 64
+_FRAMES_FOR_WINDOW = 7
 _SAMPLES = 4_000_000
 
 
@@ -28,18 +30,16 @@ class _Format(Protocol):
 
 def read_layout(path: Path) -> Layout:
     """How many frames `read_frames` gives, and their panes, found without decoding any."""
-    reader, private = _reader(path)
-    with reading(path.name, private=private):
-        check_frame_count((layout := reader.layout(path)).frames)
-    return layout
+    with reading(path.name):
+        return _layout(path)
 
 
 def read_frames(path: str | Path, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
     """Frames `start` to `stop - 1`, one at a time. Like a slice, it ends early where the file has fewer."""
     path = Path(path)
-    for index, stored in enumerate(_stored(path, start, MAX_FRAMES if stop is None else stop), start):
-        deep = stored.samples.dtype != np.uint8
-        yield as_frame(stored, index, _clip_levels(path) if deep else None)
+    for frame in _frames(path, start, MAX_FRAMES if stop is None else stop):
+        clip = _clip(path) if read_layout(path).frames > 1 else None
+        yield replace(frame, clip=clip) if clip and clip.brightest.shape == frame.size else frame
 
 
 def as_frame(stored: Stored, index: int = 0, levels: Levels | None = None) -> Frame:
@@ -57,6 +57,20 @@ def as_frame(stored: Stored, index: int = 0, levels: Levels | None = None) -> Fr
     return Frame(pixels, index, stored.time_s, region, spacing, panes, aspect, colour, turned, stretched)
 
 
+@per_file_version
+def _layout(path: Path) -> Layout:
+    reader, private = _reader(path)
+    with reading(path.name, private=private):
+        check_frame_count((layout := reader.layout(path)).frames)
+    return layout
+
+
+def _frames(path: Path, start: int, stop: int) -> Iterator[Frame]:
+    for index, stored in enumerate(_stored(path, start, stop), start):
+        deep = stored.samples.dtype != np.uint8
+        yield as_frame(stored, index, _clip_levels(path) if deep else None)
+
+
 def _stored(path: Path, start: int, stop: int) -> Iterator[Stored]:
     reader, private = _reader(path)
     with closing(reader.frames(path, start, stop)) as frames:
@@ -72,10 +86,8 @@ def _stored(path: Path, start: int, stop: int) -> Iterator[Stored]:
 @per_file_version
 def _clip_levels(path: Path) -> Levels | None:
     """One depth for all frames, or a dark frame would come out brighter than its neighbours. None for a still."""
-    count = read_layout(path).frames
-    if count == 1:
+    if len(indices := _spread(path, _SAMPLED_FRAMES)) == 1:
         return None
-    indices = np.unique(np.linspace(0, count - 1, _SAMPLED_FRAMES).round().astype(int)).tolist()
     samples, bits = [], None
     for index in indices:
         with suppress(InputError):  # a damaged frame fails when its own turn comes
@@ -83,6 +95,23 @@ def _clip_levels(path: Path) -> Levels | None:
                 flat, bits = without_alpha(stored.samples).ravel(), stored.bits
                 samples.append(flat[:: len(flat) * len(indices) // _SAMPLES | 1].copy())
     return levels_of(np.concatenate(samples), bits) if samples else None
+
+
+@per_file_version
+def _clip(path: Path) -> Clip | None:
+    """None if the frames differ in size, as the pages of a stack may."""
+    brightest = None
+    for index in _spread(path, _FRAMES_FOR_WINDOW):
+        with suppress(InputError):
+            for frame in _frames(path, index, index + 1):
+                if brightest is not None and brightest.shape != frame.size:
+                    return None
+                brightest = frame.pixels if brightest is None else np.maximum(brightest, frame.pixels)
+    return None if brightest is None else Clip(brightest)
+
+
+def _spread(path: Path, most: int) -> list[int]:
+    return np.unique(np.linspace(0, read_layout(path).frames - 1, most).round().astype(int)).tolist()
 
 
 def _reader(path: Path) -> tuple[_Format, bool]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from gumbelscan.core.geometry import Source, Spacing
 from gumbelscan.core.window import Window
 from gumbelscan.io.inputs import Place
+from gumbelscan.io.kinds import scan_stem
 from gumbelscan.io.names import PANE
 
 SUMMARY_COLUMNS = (
@@ -18,7 +19,7 @@ SUMMARY_COLUMNS = (
     *("window", "window_x", "window_y", "window_width", "window_height", "apex_x", "apex_y", "window_outline"),
     *("spacing_x_mm", "spacing_y_mm", "spacing_source", "pane", "checksum", "ruler_marks"),
 )
-MEASUREMENT_COLUMNS = ("image", "frame", "time_s", "name", "grade", "reason", "spacing_source", "source")
+MEASUREMENT_COLUMNS = ("image", "frame", "time_s", "name", "grade", "reason", "spacing_source", "source", "subject")
 """Each measurement adds a column after these."""
 
 
@@ -51,6 +52,7 @@ class FrameResult(Struct, frozen=True, omit_defaults=True, gc=False):
     grade: Literal["", "ok", "check", "excluded"] = ""
     reason: str = ""
     source: Source | None = None
+    subject: str = ""
     values: dict[str, int | float] = field(default_factory=dict)
 
     @classmethod
@@ -78,6 +80,11 @@ class FrameResult(Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def flagged(self) -> bool:
         return self.grade == "check"
+
+    @property
+    def stem(self) -> str:
+        """The path of its file below INPUT, without the extension."""
+        return scan_stem(self.image)
 
     @property
     def frame_name(self) -> str:

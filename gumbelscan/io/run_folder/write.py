@@ -10,6 +10,7 @@ from gumbelscan.core.geometry import Contour
 from gumbelscan.core.points import Points
 from gumbelscan.io.run_folder.rows import MEASUREMENT_COLUMNS, SUMMARY_COLUMNS, FrameResult
 from gumbelscan.io.tables.own import csv_bytes
+from gumbelscan.io.tables.workbook import Cells
 from gumbelscan.io.tracings.stamps import DECIMALS, stamp_of
 
 UNCORRECTED = "uncorrected"
@@ -41,6 +42,6 @@ def summary_csv(rows: Iterable[FrameResult]) -> bytes:
     return csv_bytes(SUMMARY_COLUMNS, map(attrgetter(*SUMMARY_COLUMNS), rows))
 
 
-def measurements_csv(rows: Iterable[FrameResult], columns: Sequence[str]) -> bytes:
-    fixed = attrgetter(*MEASUREMENT_COLUMNS)
-    return csv_bytes([*MEASUREMENT_COLUMNS, *columns], ([*fixed(row), *map(row.values.get, columns)] for row in rows))
+def measurement_cells(rows: Iterable[FrameResult], columns: Sequence[str], subjects: bool = False) -> Cells:
+    fixed = [name for name in MEASUREMENT_COLUMNS if subjects or name != "subject"]
+    return [*fixed, *columns], ([*attrgetter(*fixed)(row), *map(row.values.get, columns)] for row in rows)

@@ -17,7 +17,12 @@ from gumbelscan.io.tables.own import unescape
 
 T = TypeVar("T")
 
-_NAME_COLUMNS = (*IMAGE_COLUMNS, "name", "image_id", "id")
+_SUBJECT_WORDS = ("subject", "animal", "participant", "patient", "pig", "cow", "carcass", "ear_tag", "eartag", "tag")
+_NAME_COLUMNS = (
+    *(*IMAGE_COLUMNS, "name", "image_id"),
+    *(f"{word}{ending}" for word in _SUBJECT_WORDS for ending in ("", "_id", "_no", "_number")),
+    "id",
+)
 # The words of a heading such as `Pixel size X (µm)`, `mm_per_pixel` or `px/cm`, besides its unit.
 _SPACING_WORDS = {"x", "y", "width", "height", "pixel", "pixels", "px", "per", "spacing", "size", "scale"}
 _UNIT_COLUMNS = ("unit", "units")
@@ -135,7 +140,9 @@ def _units(table: UserTable) -> list[str]:
 def read_references(path: Path) -> ImageTable[dict[str, float]]:
     """Reference values, such as carcass data, by heading in snake_case. Blank cells and text columns are left out."""
     with reading(path):
-        table = read_table(path, lambda keys: _names_images(keys) and len(keys) > 1, "an image column and measurements")
+        table = read_table(
+            path, lambda keys: _names_images(keys) and len(keys) > 1, "an image or subject column, and measurements"
+        )
         others = {*_NAME_COLUMNS, "frame", "time_s", ""}
         columns = [at for at, key in enumerate(table.keys) if key not in others and table.is_numeric(at)]
         if not columns:

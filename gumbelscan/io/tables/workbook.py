@@ -1,7 +1,9 @@
 """Excel workbooks. Both libraries are slow to load, so each is imported when it is needed."""
 
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
+from io import BytesIO
 from itertools import islice
 from typing import Any, BinaryIO
 
@@ -11,8 +13,11 @@ from gumbelscan.io.files import BAD_ZIP, MEGABYTE, decoding
 _MAX_UNPACKED_BYTES = 200 * MEGABYTE
 _MAX_ROWS = 1_048_576  # Excel's own
 _MAX_COLUMNS = 256
+_CREATED = datetime(2000, 1, 1)  # fixed, so that the same tables give the same file
 
 Rows = list[tuple[int, list[str]]]
+Cells = tuple[Sequence[str], Iterable[Sequence[object]]]
+"""A header and its rows."""
 
 
 def read_workbook(file: BinaryIO) -> dict[str, Rows]:
@@ -32,3 +37,33 @@ def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
     for number, values in enumerate(islice(sheet.iter_rows(values_only=True), _MAX_ROWS), 1):
         if any(value is not None for value in values[:_MAX_COLUMNS]):
             yield number, ["" if value is None else str(value) for value in values[:_MAX_COLUMNS]]
+
+
+def workbook_bytes(sheets: Mapping[str, Cells]) -> bytes:
+    """Text stays text, whatever it looks like. Rows past Excel's limit go on in further sheets."""
+    import xlsxwriter
+
+    file = BytesIO()
+    with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+        book.set_properties({"created": _CREATED})
+        bold = book.add_format({"bold": True})
+        for name, (header, rows) in sheets.items():
+            for number, row in enumerate(rows):
+                page, line = divmod(number, _MAX_ROWS - 1)
+                if not line:
+                    sheet = book.add_worksheet(f"{name} {page + 1}" if page else name)
+                    sheet.freeze_panes(1, 1)
+                    for column, (heading, first) in enumerate(zip(header, row, strict=True)):
+                        sheet.set_column(column, column, min(max(len(heading), len(str(first)), 8) + 2, 40))
+                        sheet.write_string(0, column, _text(heading), bold)
+                for column, value in enumerate(row):
+                    if isinstance(value, str) and value:
+                        sheet.write_string(line + 1, column, _text(value))
+                    elif isinstance(value, int | float) and value == value:
+                        sheet.write_number(line + 1, column, value)
+    return file.getvalue()
+
+
+def _text(text: str) -> str:
+    """XlsxWriter would pass on text between <r> and </r> as markup."""
+    return text.encode(errors="backslashreplace").decode() + " " * text.endswith("</r>")

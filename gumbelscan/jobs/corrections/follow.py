@@ -5,7 +5,7 @@ from pathlib import Path
 from gumbelscan.config.settings import Settings
 from gumbelscan.jobs.evaluate.job import evaluate_again
 from gumbelscan.jobs.report.job import write_report
-from gumbelscan.jobs.results import EVALUATION, REPORT
+from gumbelscan.jobs.tables import EVALUATION, REPORT
 
 
 class Following:

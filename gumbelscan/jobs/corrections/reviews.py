@@ -23,8 +23,8 @@ from gumbelscan.io.inputs import Input, Place
 from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.io.run_folder.write import UNCORRECTED
 from gumbelscan.jobs.corrections.worker import Edit, measure_edit
-from gumbelscan.jobs.results import EVALUATION, REPORT, write_measurements
 from gumbelscan.jobs.scans import cause
+from gumbelscan.jobs.tables import EVALUATION, REPORT, write_measurements
 
 
 class Review(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -91,7 +91,7 @@ class Reviews:
         unmeasured = self._measure(settings, [row for row in reviewed.values() if row.points is not None], scans)
         edited = {name: unmeasured.get(name) or self[name].row for name, row in reviewed.items() if not row.failure}
         rows = [self._decided(edited.get(row.name) or row) if row.name in reviewed else row for row in own]
-        write_measurements(self._folder, own, rows)
+        rows = write_measurements(self._folder, settings, own, rows)
         kept = {_uncorrected(name) for name in reviewed if self[name].roi or name in unmeasured}
         self._folder.delete(set(self._folder.written(f"{UNCORRECTED}/contours/")) - kept)
         for name in self._store.starting_with(""):

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from math import isnan, nan
 from pathlib import Path
@@ -10,13 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gumbelscan.core.errors import UsageError
+from gumbelscan.core.errors import InputError, UsageError
 from gumbelscan.core.units import unit_mm
 from gumbelscan.io.run_folder.read import Run
 from gumbelscan.io.run_folder.rows import FrameResult, rounded
 from gumbelscan.io.tables.cells import column_key
 from gumbelscan.io.tables.own import csv_bytes
-from gumbelscan.io.tables.per_image import read_references
+from gumbelscan.io.tables.per_image import ImageTable, read_references
 from gumbelscan.metrics.agreement import agreement
 from gumbelscan.report.drawing.charts import bland_altman
 from gumbelscan.report.tables.text import as_csv
@@ -58,21 +59,23 @@ def tracing_pairs(run: Run, frame: FrameResult, traced_values: dict[str, float])
             yield _pair(run, column, "tracing", frame.name, [frame], rounded(traced_values.get(column, nan)))
 
 
-def _pair(run: Run, column: str, against: str, name: str, frames: list[FrameResult], reference: float) -> Pair:
-    """Several frames give the median of those that are ok, if any are."""
+def _pair(
+    run: Run, column: str, against: str, name: str, frames: list[FrameResult], reference: float, centre: Any = np.median
+) -> Pair:
+    """Several frames give the `centre` of those that are ok, if any are."""
 
-    def median(rows: list[FrameResult]) -> tuple[float, bool]:
+    def pooled(rows: list[FrameResult]) -> tuple[float, bool]:
         measured = [row for row in rows if column in row.values]
         ok = [row for row in measured if row.grade == "ok"]
-        return float(np.median([row.values[column] for row in ok or measured] or [nan])), not ok
+        return rounded(float(centre([row.values[column] for row in ok or measured] or [nan]))), not ok
 
-    (measured, flagged), (own, _) = median(frames), median([run.uncorrected.get(row.name, row) for row in frames])
+    (measured, flagged), (own, _) = pooled(frames), pooled([run.uncorrected.get(row.name, row) for row in frames])
     source = "corrected" if any(row.source == "corrected" for row in frames) else frames[0].source
     return Pair(column, against, name, flagged, measured, reference, source, own)
 
 
 def reference_pairs(run: Run, path: Path, scans: Path) -> References:
-    """A row that stands for a whole clip is one pair."""
+    """A row that stands for a subject is one pair, with its mean, and so is one for a whole clip, with its median."""
     if not run.measurements:
         raise UsageError("--reference needs measurements, and this run has none. Run it with --model.")
     table = read_references(path)
@@ -83,22 +86,29 @@ def reference_pairs(run: Run, path: Path, scans: Path) -> References:
             f"{path}: none of its columns ({', '.join(table.columns)}) is one of the run's measurements "
             f"({', '.join(run.measurements)}). Name them alike{', and run with --spacing' if in_pixels else ''}."
         )
-    known = table.lookup(((frame.image, frame.frame_name) for frame in run.frames), scans)
-    if not known:
-        raise UsageError(f"{path} names none of the run's images, such as {run.frames[0].image}")
-
+    known, by_subject = _rows_by_frame(run, table, scans)
     by_row: dict[tuple[str, int], list[FrameResult]] = defaultdict(list)
     for frame in run.frames:
-        if frame.frame_name in known and frame.grade != "excluded":
-            by_row[frame.image, id(known[frame.frame_name])].append(frame)
-    pairs, notes = [], []
-    for frames in by_row.values():
-        row, name = known[frames[0].frame_name], frames[0].name if len(frames) == 1 else frames[0].image
+        if frame.name in known and frame.grade != "excluded":
+            by_row[frame.subject if by_subject else frame.image, id(known[frame.name])].append(frame)
+    pairs, notes = [], ["Each pair is a subject, with the mean of its rows that are ok."] * by_subject
+    for (whole, _), frames in by_row.items():
+        row, name = known[frames[0].name], frames[0].name if len(frames) == 1 and not by_subject else whole
         given = [(*matches[heading], row[heading]) for heading in matches if heading in row]
         for column, factor, value in given:
             if sum(other == column for other, *_ in given) > 1:
                 raise UsageError(f"{path}: more than one column gives {column}. Keep one.")
-            pairs.append(_pair(run, column, "reference", name, frames, round(value * factor, 6)))
+            pairs.append(
+                _pair(
+                    run,
+                    column,
+                    "reference",
+                    name,
+                    frames,
+                    round(value * factor, 6),
+                    np.mean if by_subject else np.median,
+                )
+            )
     pairs.sort(key=lambda pair: run.measurements.index(pair.measurement))
     for heading, (column, _) in matches.items():
         if column_key(column).startswith(f"{heading}_"):
@@ -109,9 +119,27 @@ def reference_pairs(run: Run, path: Path, scans: Path) -> References:
     used = {row for _, row in by_row}
     if strays := [row.image for row in table.rows if id(row.value) not in used]:
         notes.append(f"Reference rows that were not used: {len(strays):,}, the first being {strays[0]}.")
-    if unlisted := sum(frame.frame_name not in known for frame in run.frames):
+    if unlisted := sum(frame.name not in known for frame in run.frames):
         notes.append(f"Images without a reference row: {unlisted:,}.")
     return References(pairs, notes)
+
+
+def _rows_by_frame(run: Run, table: ImageTable[dict[str, float]], scans: Path) -> tuple[dict[str, Any], bool]:
+    """The values for each frame that has any, by its name, and whether the table names subjects and not images."""
+    subjects = table.lookup((each, each) for each in dict.fromkeys(frame.subject for frame in run.frames) if each)
+    images = {}
+    # A subject's name may well fit several images.
+    with suppress(*[InputError] * bool(subjects)):
+        images = table.lookup(((frame.image, frame.frame_name) for frame in run.frames), scans)
+    if subjects and len(subjects) >= len(set(map(id, images.values()))):
+        return {frame.name: subjects[frame.subject] for frame in run.frames if frame.subject in subjects}, True
+    if not images:
+        subject = next((frame.subject for frame in run.frames if frame.subject), None)
+        raise UsageError(
+            f"{table.path} names none of the run's images, such as {run.frames[0].image}"
+            + (f", or subjects, such as {subject}" if subject else ". If its rows are animals, run with --subject.")
+        )
+    return {frame.name: images[frame.frame_name] for frame in run.frames if frame.frame_name in images}, False
 
 
 def agreement_files(pairs: Sequence[Pair], shown: Sequence[str]) -> tuple[list[dict[str, Any]], dict[str, bytes]]:

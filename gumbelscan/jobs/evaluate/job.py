@@ -31,7 +31,7 @@ from gumbelscan.jobs.evaluate.agreement import (
 )
 from gumbelscan.jobs.evaluate.worker import Scored, Scoring, score_frame
 from gumbelscan.jobs.finished_run import finished_run
-from gumbelscan.jobs.results import EVALUATION
+from gumbelscan.jobs.tables import EVALUATION
 from gumbelscan.metrics.points import DEFAULT_TOLERANCE, Tolerance
 from gumbelscan.report.tables.scores import score_tables
 from gumbelscan.report.tables.text import as_markdown

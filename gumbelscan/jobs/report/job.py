@@ -21,7 +21,7 @@ from gumbelscan.io.tables.own import read_own_csv
 from gumbelscan.jobs.evaluate.job import evaluate_again
 from gumbelscan.jobs.finished_run import finished_run
 from gumbelscan.jobs.report.worker import CHANGED, MOVED, Pictured, PictureTask, Wanted, draw_pictures
-from gumbelscan.jobs.results import EVALUATION, REPORT
+from gumbelscan.jobs.tables import EVALUATION, REPORT
 from gumbelscan.report.page.index import Pictures, Scores, page_files
 
 _READ = ("summary.json", "points.csv", "contours.csv", "tracings.jsonl")

@@ -18,10 +18,10 @@ from gumbelscan.io.files import file_sha256
 from gumbelscan.io.run_folder.read import read_run
 from gumbelscan.jobs.corrections.follow import Following
 from gumbelscan.jobs.corrections.reviews import Reviews
-from gumbelscan.jobs.results import DERIVED, TABLES, write_summary
 from gumbelscan.jobs.run.batch import Batch
 from gumbelscan.jobs.run.worker import Recipe, load_model
 from gumbelscan.jobs.scans import Scans, list_scans, output_folder, spacing_sha256
+from gumbelscan.jobs.tables import DERIVED, TABLES, write_summary
 from gumbelscan.jobs.tally import Tally, tally
 from gumbelscan.pipeline import settings_for
 
@@ -54,7 +54,9 @@ def run(settings: Settings, show_progress: bool = False) -> RunSummary:
         replaced = journal.begin(str(settings.input), {each.image for each in scans.inputs}, _fingerprint(recipe))
         if replaced:
             scans.notices.append("The settings have changed, so the earlier results in this folder were replaced.")
-        folder.write("run.yaml", record_yaml(recipe.settings, recipe.model_sha256, spacing_sha256(settings)))
+        reviews.changed |= folder.write(
+            "run.yaml", record_yaml(recipe.settings, recipe.model_sha256, spacing_sha256(settings))
+        )
 
         with progress_bar(len(scans.inputs), show_progress) as bar:
             batch = Batch(recipe, scans, journal, reviews, bar)
@@ -67,6 +69,8 @@ def run(settings: Settings, show_progress: bool = False) -> RunSummary:
     scans.notices += [f"{file} belongs to no scan, and was not measured." for file in reviews.strays]
     if reviews.changed and not replaced:
         scans.notices += following.renew(settings, show_progress)
+    if settings.subject and not settings.model:
+        scans.notices.append("Without --model there are no measurements to sum up by subject.")
     return RunSummary(output, tally(rows, reviews.failures), batch.reused, scans)
 
 
@@ -86,6 +90,10 @@ def _check_folder(folder: OutputFolder, settings: Settings) -> None:
             f"{folder.path} holds contours and measurements, which a run without a model would remove. "
             "Give --model again, or choose another output folder."
         )
+    if folder.written("subjects.csv") and folder.holds("subjects.csv") and not settings.subject:
+        raise UsageError(
+            f"A run without subjects would remove {folder.path / 'subjects.csv'}. Give --subject again, or delete that."
+        )
     folder.require_own(["run.yaml", *TABLES])
 
 
@@ -100,5 +108,9 @@ def _recipe(settings: Settings, scans: Scans) -> Recipe:
 
 def _fingerprint(recipe: Recipe) -> dict[str, Any]:
     """What decides the results of every frame. A file counts by its content, and spacing counts input by input."""
-    settings = plain_settings(recipe.settings) | {"input": None, "spacing": None, "model": recipe.model_sha256}
+    settings = (
+        plain_settings(recipe.settings)
+        | dict.fromkeys(["input", "spacing", "subject"])
+        | {"model": recipe.model_sha256}
+    )
     return settings | {"measurements": str(settings["measurements"]), "version": __version__}

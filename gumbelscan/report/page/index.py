@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from gumbelscan.config.files import plain_settings
+from gumbelscan.config.files import described_settings
 from gumbelscan.core.palette import COLOURS
 from gumbelscan.io.run_folder.read import Run
 from gumbelscan.io.run_folder.rows import FrameResult
+from gumbelscan.io.run_folder.study import clip_records, repeatability_records, subject_records
 from gumbelscan.report.drawing import charts
 from gumbelscan.report.tables.scores import score_tables
+from gumbelscan.report.tables.study import repeatability_table, summary_table
 from gumbelscan.report.tables.text import Table, number, printable
 
 _LISTED_FAILURES = 100
@@ -52,6 +54,11 @@ def page_files(
         yield f"charts/{i}.svg", chart
     yield from ((f"charts/{name}", chart) for name, chart in scores.charts.items())
 
+    settings, subjects, by_clip = (
+        described_settings(run.settings),
+        subject_records(run.frames),
+        clip_records(run.frames),
+    )
     public = _without_paths(private)
     gallery = _gallery(run, scores, pictures, public)
     environment = Environment(
@@ -70,11 +77,14 @@ def page_files(
             *(["tracing"] if scores.by_frame else []),
         ],
         histograms=histograms,
+        subjects=subjects and summary_table(subjects, run.measurements, "subjects.csv"),
+        repeatability=repeatability_table(repeatability_records(run.frames)),
+        clip_table=by_clip and run.measurements and summary_table(by_clip, run.measurements, "clips.csv"),
         clips=clips,
         score_tables=score_tables(scores.summary),
         score_charts=[(f"charts/{name}", name.removesuffix(".svg")) for name in scores.charts],
         failures=_failures(run, public),
-        settings=_settings(run),
+        settings=Table("", ["Setting", "Value"], [list(map(printable, each)) for each in settings.items()], labels=2),
     )
     yield "index.html", html.encode(errors="replace")
 
@@ -179,18 +189,3 @@ def _counts(run: Run, states: Counter[str], scores: Scores) -> list[tuple[str, s
     if points := scores.summary.get("points"):
         counts.append(("", number(points["f"]["mean"], 3), "mean F of the points"))
     return counts
-
-
-def _settings(run: Run) -> Table:
-    def text(value: Any) -> str:
-        if isinstance(value, dict):
-            return "; ".join(f"{key}: {text(item)}" for key, item in value.items())
-        if isinstance(value, list):
-            return ", ".join(map(text, value))
-        return ("yes" if value else "no") if isinstance(value, bool) else printable(str(value))
-
-    values = plain_settings(run.settings)
-    values |= {name: own.name for name in values if isinstance(own := getattr(run.settings, name), Path)}
-    values |= {f"measurement {name}": each for name, each in values.pop("measurements").items()}
-    rows = [(printable(name), text(value)) for name, value in values.items() if value is not None]
-    return Table("", ["Setting", "Value"], rows, labels=2)

@@ -1,6 +1,7 @@
 """The overall figures of an evaluation as tables, alike in the terminal, in summary.md and on the review page."""
 
 from collections.abc import Mapping
+from math import floor, log10
 from typing import Any
 
 from gumbelscan.report.tables.text import Table, number
@@ -79,17 +80,17 @@ def _contours(summary: Summary) -> Table:
 
 
 def _agreement(summary: Summary) -> Table:
-    rows = [
-        [
+    def row(each: Summary) -> list[str]:
+        # Enough decimals to show two digits of the error, in centimetres and inches too.
+        decimals = min(max(1 - floor(log10(each["mean_absolute_error"] or 1)), 2), 5)
+        limits = " to ".join(number(each[limit], decimals, "+") for limit in ("lower_limit", "upper_limit"))
+        return [
             *(each["measurement"], each["against"], each["images"], f"{each['n']:,}"),
-            *(number(each["bias"], sign="+"), number(each["sep"])),
-            " to ".join(number(each[limit], sign="+") for limit in ("lower_limit", "upper_limit"))
-            if each["n"] > 1
-            else "-",
+            *(number(each["bias"], decimals, "+"), number(each["sep"], decimals), limits if each["n"] > 1 else "-"),
             number(each["icc"], 3),
         ]
-        for each in summary["agreement"]
-    ]
+
+    rows = list(map(row, summary["agreement"]))
     notes = ["Bias is measured minus tracing or reference. SEP is the standard error of prediction, free of the bias."]
     if most := max(each["unmeasured"] for each in summary["agreement"]):
         notes.append(f"Images that lack a measurement are left out of its rows: up to {most:,}.")
