@@ -1,16 +1,26 @@
-"""The error of the fascicle angle on simulated muscles and against traced fascicles, and its time beside Canny's."""
+"""Muscle architecture: the error of the fascicle angle and of the inner faces, and the time beside Canny's."""
+
+from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
 from skimage.feature import canny
 
 from benchmarks.common import cpu_seconds, parser, print_table, read_examples, use_one_core
-from gumbelscan import read_frames
+from gumbelscan import make_settings, read_frames
+from gumbelscan.core.frame import Frame
 from gumbelscan.core.geometry import Contour
+from gumbelscan.core.window import Framing
+from gumbelscan.measurements.definitions import Definition
 from gumbelscan.measurements.orientation import fascicle_orientation
+from gumbelscan.measurements.take import measure
+from gumbelscan.window.upright import prepare
 from tests.muscles import simulate_muscle, simulate_transverse
 from tests.tissues import random_speckle
 
+PRESET = Path(__file__).parents[1] / "configs/muscle-architecture.yaml"
+LAYERS = ("layer1", "layer2")
 FIRST_SEED = 100_000  # the tests and the choice of settings use small seeds
 SHORTEST_PIECE_PX = 15  # the pixel grid decides the angle of a shorter one
 FEWEST_PIECES = 5
@@ -48,7 +58,7 @@ def report_real(folder):
     masks = {path.stem: path for path in (folder / "fascicles").iterdir()}
     outcomes = []
     for example in read_examples(folder, "layers"):
-        layers = [contour for contour in example.contours if contour.name in ("layer1", "layer2")]
+        layers = [contour for contour in example.contours if contour.name in LAYERS]
         path = masks.get(example.name)
         if path and len(layers) == 2:
             angle_deg = traced_angle(next(read_frames(path)).pixels > 127, *layers)
@@ -92,14 +102,34 @@ def report_directionless(seeds):
     print_table(["Simulated, without one direction", "Scans", "Called clear"], rows)
 
 
+def report_faces(folder):
+    """The faces that are found in the picture, beside those of the traced bands."""
+    definitions = [Definition(faces, "thickness", between=LAYERS, faces=faces) for faces in ("centre", "inner")]
+    rows = []
+    for example in read_examples(folder, "layers"):
+        scan = prepare(Frame(example.image), Framing())
+        lines = [replace(each, band_px=None) for each in example.contours]
+        traced, found = (measure(each, definitions, None, scan).values for each in (example.contours, lines))
+        if len(traced) == len(found) == 2:
+            rows.append([traced["centre_px"] / traced["inner_px"], found["inner_px"] / traced["inner_px"]])
+    centre, inner = np.transpose(rows) - 1
+    figures = [len(rows), f"{centre.mean():+.1%}", f"{inner.mean():+.1%}", f"{np.abs(inner).mean():.1%}"]
+    print_table(["Scans", "Centre to centre, bias", "Faces from the picture, bias", "Their mean error"], [figures])
+
+
 def report_speed(seeds, sizes):
-    peer = cpu_seconds(lambda image: canny(image, 3), [simulate_muscle(FIRST_SEED, [20], (512, 512)).image] * 3)
+    preset = make_settings(PRESET).measurements
+    sets = [preset, (*preset, Definition("texture", "texture", between=LAYERS))]
     rows = []
     for size in sizes:
-        muscles = [simulate_muscle(seed, [20], size) for seed in seeds]
-        ours = cpu_seconds(lambda muscle: fascicle_orientation(*muscle), muscles)
-        rows.append([f"{size[1]} × {size[0]}", f"{ours * 1000:.1f}", f"{ours / peer:.2f}"])
-    print_table(["Simulated muscle", "Time, ms", "Share of canny(sigma=3) on 512 × 512"], rows)
+        scans = []
+        for image, *layers in (simulate_muscle(seed, [20], size) for seed in seeds):
+            named = [replace(each, name=name) for each, name in zip(layers, LAYERS, strict=True)]
+            scans.append((named, prepare(Frame(image), Framing("full"))))
+        peer = cpu_seconds(lambda each: canny(each[1].image, 3), scans)
+        ours = [cpu_seconds(lambda each, own=own: measure(each[0], own, None, each[1]), scans) for own in sets]
+        rows.append([f"{size[1]} × {size[0]}", *(f"{each * 1000:.1f} ms ({each / peer:.2f})" for each in ours)])
+    print_table(["Simulated muscle (share of canny, sigma=3)", PRESET.name, "With texture too"], rows)
 
 
 def main():
@@ -107,10 +137,11 @@ def main():
     use_one_core()
     if arguments.data and not arguments.quick:
         report_real(arguments.data)
+        report_faces(arguments.data)
     seeds = range(FIRST_SEED, FIRST_SEED + (3 if arguments.quick else 100))
     report_simulated(seeds)
     report_directionless(seeds)
-    report_speed(seeds[:5], [(512, 512)] if arguments.quick else [(512, 512), (1080, 1920), (2160, 3840)])
+    report_speed(seeds[:5], [(512, 512)] if arguments.quick else [(213, 309), (512, 512), (1080, 1920)])
 
 
 if __name__ == "__main__":

@@ -250,3 +250,12 @@ def _draw_list(rng, part, letter, ink):
     line = int(letter * rng.choice([rng.uniform(1.3, 2), rng.uniform(2, 5)], p=[0.75, 0.25]))
     for top in range(0, int((len(part) - letter) * rng.uniform(0.3, 1)), line):
         draw_text(part, str(rng.choice(words)), 1 if way > 0 else part.shape[1] - 1, top, letter, ink, way)
+
+
+def ruled_scan(scan, pitch_px):
+    """A plain screen with `scan` at (60, 40), and to its right a ruler unless the pitch is None."""
+    rows, columns = scan.shape
+    screen = np.pad(np.maximum(scan, 20), [(40, 30), (60, 60)])
+    if pitch_px:
+        draw_ruler(screen, Style(x=columns + 80, top=40, pitch=pitch_px, count=(rows - 1) // pitch_px + 1))
+    return screen

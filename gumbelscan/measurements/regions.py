@@ -5,13 +5,15 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from gumbelscan.core.geometry import fill, signed_area
+from gumbelscan.core.geometry import Contour, fill, resample, signed_area
 from gumbelscan.measurements.crossings import crossings
 from gumbelscan.measurements.definitions import Definition, is_of_class
 from gumbelscan.measurements.scene import Finding, Floats, Scene, Unmeasurable
 
 _CHORDS = 512
-_RASTER_PIXELS = 20_000
+_RASTER = 256
+_GRID, _STEP = 1000, 3
+"""An outline is scaled to this size, and has points this far apart, to find its largest circle."""
 _HARMLESS_OVERLAP = 0.02
 
 
@@ -75,8 +77,9 @@ def _summed_area(scene: Scene, outlines: Sequence[Floats]) -> Finding:
     total = sum((abs(signed_area(xy * scene.scale)) for xy in outlines), 0.0)
     if len(outlines) < 2:
         return Finding(total)
-    corner, zoom, shape = _raster(np.vstack(outlines))
-    covers = sum((fill((xy - corner) * zoom, shape).astype(int) for xy in outlines), np.zeros(shape, int))
+    every = np.vstack(outlines)
+    stretched = ((xy - every.min(axis=0)) * _RASTER / np.ptp(every, axis=0).clip(1) for xy in outlines)
+    covers = np.sum([fill(xy, (_RASTER, _RASTER)) for xy in stretched], axis=0)
     overlaps = np.count_nonzero(covers > 1) > _HARMLESS_OVERLAP * np.count_nonzero(covers)
     return Finding(total, doubts=["its outlines overlap, and what they share is counted twice"] * bool(overlaps))
 
@@ -118,26 +121,19 @@ def _farthest_pair(hull: Floats) -> Floats:
 
 
 def _largest_circle(xy: Floats) -> tuple[float, Floats]:
-    """Its radius, and the diameter that touches the outline. A raster finds its place, and the outline its size."""
-    corner, zoom, shape = _raster(xy)
+    """Its radius, and a diameter that touches the outline. Its centre is a corner of the outline's Voronoi cells."""
+    corner, zoom = xy.min(axis=0), _GRID / np.ptp(xy, axis=0).max()
     outline = ((xy - corner) * zoom).astype(np.float32)
-    clearance = cv2.distanceTransform(fill(outline.astype(float), shape).view(np.uint8), cv2.DIST_L2, 0)
-    centre = np.array(cv2.minMaxLoc(clearance)[3], float)
-    around = np.array([(dx, dy) for dx in (0, -1, 1) for dy in (0, -1, 1)])
-    for step in 0.5 ** np.arange(7):
-        centre = max(centre + step * around, key=lambda point: cv2.pointPolygonTest(outline, point, True))
-    start, side = outline - centre, np.roll(outline, -1, axis=0) - outline
-    share = -(start * side).sum(axis=1) / np.maximum((side**2).sum(axis=1), 1e-12)
-    nearest = start + share.clip(0, 1)[:, None] * side
-    radius = nearest[np.hypot(*nearest.T).argmin()]
-    return float(np.hypot(*radius) / zoom), np.array([centre - radius, centre + radius]) / zoom + corner
-
-
-def _raster(xy: Floats) -> tuple[Floats, float, tuple[int, int]]:
-    """The corner, the zoom and the (rows, columns) of a small grid that holds the points, with a border."""
-    size = np.ptp(xy, axis=0)
-    zoom = float(np.sqrt(_RASTER_PIXELS / np.maximum(size, size.max() / 1000).prod()))
-    return xy.min(axis=0) - 1 / zoom, zoom, (int(size[1] * zoom) + 3, int(size[0] * zoom) + 3)
+    cells = cv2.Subdiv2D((-1, -1, _GRID + 2, _GRID + 2))
+    cells.insert(resample(Contour("", outline.astype(float), True), _STEP).astype(np.float32))
+    corners, points = cells.getVoronoiFacetList([])
+    centres = np.vstack(corners).astype(float)
+    radii = np.repeat(points, list(map(len, corners)), axis=0) - centres
+    for best in np.argsort(-np.hypot(*radii.T)):
+        if cv2.pointPolygonTest(outline, centres[best], False) > 0:
+            ends = (centres[best] + [-radii[best], radii[best]]) / zoom + corner
+            return float(np.hypot(*radii[best]) / zoom), ends
+    return 0.0, xy[[0, 0]]
 
 
 def _without_stairs(xy: Floats) -> Floats:
