@@ -17,7 +17,7 @@ MAX_VALUES = 20_000  # with every alias expanded
 _HINTS = {
     "'\\t'": "Indent with spaces, not tabs.",
     "\N{NO-BREAK SPACE}": "There is a non-breaking space near it; type a plain one.",
-    "_*": "Put quotes round a pattern.",
+    "{subject}": "Put quotes round a pattern.",
     "escape": "Write a Windows path without double quotes.",
 }
 
