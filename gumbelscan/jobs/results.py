@@ -1,22 +1,16 @@
 """What `run`, `measure` and a correction all write: the row and the files of a frame."""
 
-from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
 
 from gumbelscan.config.settings import Settings
-from gumbelscan.core.flips import Flip
-from gumbelscan.core.frame import Frame, pane_of
-from gumbelscan.core.geometry import Contour
+from gumbelscan.core.frame import Frame
 from gumbelscan.io.inputs import Place
 from gumbelscan.io.run_folder.rows import FrameResult, rounded, vertices_cell
 from gumbelscan.io.run_folder.write import contours_csv
-from gumbelscan.measurements.definitions import usual_definitions
-from gumbelscan.measurements.take import Measured, measure
 from gumbelscan.pipeline import Analysis
 from gumbelscan.report.drawing.overlay import overlay_png, ruler_rings
-from gumbelscan.window.upright import prepare
 
 Files = dict[str, bytes]
 
@@ -61,15 +55,3 @@ def frame_files(place: Place, frame: Frame, found: Analysis, settings: Settings)
             frame.pixels, found.window, found.points, contours, found.calipers + ruler_rings(found.ruler_xy), tracing
         )
     return files
-
-
-def measure_again(
-    row: FrameResult, contours: tuple[Contour, ...], settings: Settings, frame: Callable[[], Frame | None]
-) -> Measured:
-    """Contours on the scan of a row, at the row's scale. The `frame` is asked for only if it is needed."""
-    flip = Flip.of(row.size, settings.framing)
-    definitions = settings.measurements or usual_definitions(flip.contours(contours), settings.counted)
-    picture = frame() if any(each.needs_scan for each in definitions) else None
-    scan = prepare(pane_of(picture, contours), settings.framing) if picture else None
-    measured = measure(flip.contours(contours), definitions, row.spacing, scan, settings.units)
-    return Measured(measured.values, flip.contours(measured.calipers), measured.problems)

@@ -18,7 +18,7 @@ from gumbelscan.io.images.frames import read_frames
 from gumbelscan.io.run_folder.read import read_contours, read_points
 from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.io.tracings.load import Drawing
-from gumbelscan.jobs.results import measure_again
+from gumbelscan.jobs.remeasure import measure_again
 from gumbelscan.measurements.definitions import usual_definitions
 from gumbelscan.measurements.scene import NO_SCAN
 from gumbelscan.measurements.take import Measured

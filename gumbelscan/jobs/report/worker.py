@@ -18,7 +18,7 @@ from gumbelscan.io.files import file_sha256, per_file_version
 from gumbelscan.io.images.frames import read_frames
 from gumbelscan.io.run_folder.read import read_contours, read_points
 from gumbelscan.io.run_folder.rows import FrameResult
-from gumbelscan.jobs.results import measure_again
+from gumbelscan.jobs.remeasure import measure_again
 from gumbelscan.report.drawing.overlay import read_overlay, ruler_rings
 from gumbelscan.report.page.pictures import picture_files
 from gumbelscan.window.upright import prepare

@@ -1,0 +1,24 @@
+"""Measuring at the scale of a finished row: a tracing for `evaluate`, and the calipers for `report`."""
+
+from collections.abc import Callable
+
+from gumbelscan.config.settings import Settings
+from gumbelscan.core.flips import Flip
+from gumbelscan.core.frame import Frame, pane_of
+from gumbelscan.core.geometry import Contour
+from gumbelscan.io.run_folder.rows import FrameResult
+from gumbelscan.measurements.definitions import usual_definitions
+from gumbelscan.measurements.take import Measured, measure
+from gumbelscan.window.upright import prepare
+
+
+def measure_again(
+    row: FrameResult, contours: tuple[Contour, ...], settings: Settings, frame: Callable[[], Frame | None]
+) -> Measured:
+    """Contours on the scan of a row, at the row's scale. The `frame` is asked for only if it is needed."""
+    flip = Flip.of(row.size, settings.framing)
+    definitions = settings.measurements or usual_definitions(flip.contours(contours), settings.counted)
+    picture = frame() if any(each.needs_scan for each in definitions) else None
+    scan = prepare(pane_of(picture, contours), settings.framing) if picture else None
+    measured = measure(flip.contours(contours), definitions, row.spacing, scan, settings.units)
+    return Measured(measured.values, flip.contours(measured.calipers), measured.problems)
