@@ -58,7 +58,7 @@ def coloured(colour: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray[np
 
 
 def _box_edges(part: Grey) -> NDArray[np.bool_]:
-    """The top and bottom of each box: two thin, level lines of one length, with a thin line from end to end."""
+    """The edges of each box: two thin, level lines of one length, with a thin line from end to end."""
     edges, (rows, columns) = np.zeros(part.shape, bool), part.shape
     reach = 2 + rows // 400
     if rows < 8 * reach:
@@ -80,6 +80,9 @@ def _box_edges(part: Grey) -> NDArray[np.bool_]:
             alike = bottom - top > 4 * reach and abs((stop - start) / (right - left) - 1) < 0.1
             if alike and _is_drawn(part, (left, top), (start, bottom)):
                 edges[top - 1 : top + 2, left:right] = edges[bottom - 1 : bottom + 2, start:stop] = True
+                if abs(start - left) > 2:  # a steered box, whose sides cross the columns too
+                    sides = np.array([[[left, top], [start, bottom]], [[right - 1, top], [stop - 1, bottom]]], np.int32)
+                    cv2.polylines(edges.view(np.uint8), list(sides), False, 1, 3)
     return edges
 
 

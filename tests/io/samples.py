@@ -44,6 +44,31 @@ def scribble(seed):
     return mask
 
 
+def tissue(size=(240, 320), seed=0):
+    """Dark speckle with two bright, level layers."""
+    echo = np.full(size, 35.0)
+    for row in (size[0] // 4, 2 * size[0] // 3):
+        echo[row : row + 5] = 150
+    speckled = cv2.GaussianBlur(echo * np.random.default_rng(seed).rayleigh(0.8, size), (0, 0), 1)
+    return speckled.clip(1, 255).astype(np.uint8)
+
+
+def box(x, y, width, height):
+    return np.array([[0.0, 0], [1, 0], [1, 1], [0, 1]]) * [width, height] + [x, y]
+
+
+def vertex_table(*shapes):
+    """From (name, vertices)."""
+    return ("contour,x,y\n" + "".join(f"{name},{x},{y}\n" for name, xy in shapes for x, y in xy)).encode()
+
+
+def write(folder, files):
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
+    return folder
+
+
 def square_mask():
     mask = np.zeros(SIZE, np.uint8)
     mask[10:30, 10:30] = 1
@@ -135,11 +160,13 @@ def region(left, top, right, bottom, cm=(0.01, 0.02), kind=1, spatial=1, units=3
     )
 
 
-def save_video(path, codec, pixel_format, options=None, count=40, trimmed=0, container=None):
+def save_video(path, codec, pixel_format, options=None, count=40, trimmed=0, container=None, pixel_width=None):
     """A drifting texture at 25 frames a second. An edit hides the first `trimmed` frames."""
     texture = scan(size=(32, 48 + count))
     with av.open(str(path), "w", options=container) as video:
         stream = video.add_stream(codec, 25, options=options, height=32, width=48, pix_fmt=pixel_format)
+        if pixel_width:
+            stream.codec_context.sample_aspect_ratio = pixel_width
         for index in range(count):
             frame = av.VideoFrame.from_ndarray(np.dstack([texture[:, index : index + 48]] * 3), "rgb24")
             frame.pts = index - trimmed

@@ -7,7 +7,7 @@ import pytest
 from gumbelscan.core.errors import InputError
 from gumbelscan.io.inputs import find_inputs
 from gumbelscan.io.tables.own import csv_bytes, read_own_csv
-from tests.io.samples import count_frames, dicom, png, save, save_dicom, scan, square_mask
+from tests.io.samples import count_frames, dicom, png, save, save_dicom, scan, square_mask, write
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs a file system that takes any name")
 
@@ -43,6 +43,22 @@ def test_scans_are_found_and_litter_is_not(tmp_path):
         ("b.PNG", "b"),
         ("pen 2/豚 é.Jpeg", "pen 2/豚 é"),
     ]
+
+
+def test_every_file_is_a_scan_or_has_a_reason(tmp_path):
+    reasons = {
+        "a_mask.png": "named as the mask",
+        "masks/a.png": "is a mask",
+        "sub/volume.nrrd": "not in a format",
+        "no suffix": "not in a format",
+        "scans.zip": "an archive",
+        "Thumbs.db": "belongs to the system",
+    }
+    write(tmp_path, dict.fromkeys(reasons, b"other") | {"a.png": png(scan()), "masks/a.png": png(square_mask())})
+    left_out = {}
+    assert [each.image for each in find_inputs(tmp_path, left_out=left_out)] == ["a.png"]
+    assert left_out.keys() == reasons.keys()
+    assert all(reasons[file] in why for file, why in left_out.items())
 
 
 def test_one_file_and_a_missing_one(tmp_path):

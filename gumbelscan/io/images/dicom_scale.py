@@ -22,10 +22,10 @@ def tissue_panes(tags: Dataset) -> tuple[Pane, ...]:
         for box, each in regions
         if each.get("RegionSpatialFormat") == _TWO_DIMENSIONAL and each.get("RegionDataType") in (_TISSUE, _COLOUR_FLOW)
     ]
-    strip_tops = [box.y for box, each in regions if each.get("RegionSpatialFormat") in _STRIPS]
-    if not shown and strip_tops:
+    strips = [box for box, each in regions if each.get("RegionSpatialFormat") in _STRIPS]
+    if not shown and strips:
         # PixelSpacing can only be meant for the picture above the strips.
-        above = Box(0, 0, tags.Columns, min(*strip_tops, tags.Rows))
+        above = Box(0, 0, tags.Columns, min(*(strip.y for strip in strips), tags.Rows))
         return (Pane(above, _stated_spacing(tags, 0)),) if above.height > tags.Rows / 10 else ()
     panes: list[Pane] = []
     for kind, pane in sorted(shown, key=lambda each: (each[0], -each[1].box.width * each[1].box.height)):
@@ -36,7 +36,7 @@ def tissue_panes(tags: Dataset) -> tuple[Pane, ...]:
         if not any(kind == _COLOUR_FLOW or other.spacing == pane.spacing for other in covering):
             panes.append(pane)
     boxes = [_within_image(pane.box, tags) for pane in panes]
-    fitting = [Pane(box, pane.spacing) for box, pane in zip(boxes, panes, strict=True) if box]
+    fitting = [Pane(_above(box, strips), pane.spacing) for box, pane in zip(boxes, panes, strict=True) if box]
     return tuple(sorted(fitting, key=lambda pane: pane.box)) if len(fitting) == len(panes) else ()
 
 
@@ -64,6 +64,13 @@ def _within_image(box: Box, tags: Dataset) -> Box | None:
     if over_right > _OVERHANG_PX or (over_bottom > _OVERHANG_PX and not cropped) or min(width, height) < 1:
         return None
     return Box(box.x, box.y, width, height)
+
+
+def _above(box: Box, strips: list[Box]) -> Box:
+    """A strip may be drawn over the lower part of a region that keeps its full height."""
+    foot = Box(box.x, box.y + box.height - 1, box.width, 1)
+    tops = [strip.y for strip in strips if strip.y > box.y and 2 * _overlap_px2(foot, strip) > box.width]
+    return box._replace(height=min(tops) - box.y) if tops else box
 
 
 def _region_box(region: Dataset) -> Box | None:

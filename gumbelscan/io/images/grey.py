@@ -92,8 +92,9 @@ def _without_strays(ordered: NDArray[np.float64], most: int) -> NDArray[np.float
 
 def _bits_in_use(ordered: NDArray[np.int64]) -> int:
     """The least usual depth that holds the values, unless they are a dark 8-bit scan widened to a greater one."""
-    values = ordered[np.diff(ordered, prepend=-1) > 0]
-    needed = int(values[-1]).bit_length()
+    # A few values just past a depth's white are what filtering leaves, and no sign of a greater depth.
+    needed = int(max(ordered[-1 - int(_STRAY_SHARE * len(ordered))], ordered[-1] / _STRAY_GAP)).bit_length()
+    values = ordered[(np.diff(ordered, prepend=-1) > 0) & (ordered < 2**needed)]
     depths = [depth for depth in _DEPTHS if depth >= needed]
     if needed > 8:
         for depth in reversed([depth for depth in depths[1:] if depth <= 16]):

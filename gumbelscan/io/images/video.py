@@ -21,6 +21,7 @@ from gumbelscan.io.kinds import kind_of
 
 _MAX_REORDERED = 16
 _LEAST_HELD = 0.95  # of the frames declared; a smaller shortfall is only remarked on
+_ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 # Before version 19, PyAV has to be told to let a title pass that is not UTF-8.
 _ANY_TITLE: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.partition(".")[0]) < 19 else {}
 
@@ -87,6 +88,8 @@ def _index(path: Path) -> _Index:
     keys: list[_Key] = []
     hidden: list[int] = []
     stamps: list[int | None] = []
+    if kind_of(path) == "asf" and path.stat().st_size < _asf_bytes(path):
+        raise Refusal("is cut short: it is smaller than its header says")
     with _opened(path) as stream:
         is_avi = stream.container.format.name == "avi"
         undecodable = 0
@@ -125,8 +128,15 @@ def _declared_frames(stream: Any, rate: float, hidden: int) -> int:
     clock = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", ""))
     if clock:
         return round((3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]) - _start_s(stream)) * rate)
-    stated = len(stream.container.streams) == 1 and not stream.container.format.name.startswith("mpeg")
+    stated = len(stream.container.streams) == 1 and not stream.container.format.name.startswith(("mpeg", "asf"))
     return round(((stream.container.duration or 0) / av.time_base - _start_s(stream)) * rate) if stated else 0
+
+
+def _asf_bytes(path: Path) -> int:
+    """The size that a WMV file states. Where that is wrong, FFmpeg drops the stated duration without a word."""
+    with path.open("rb") as file:
+        properties = file.read(65536).partition(_ASF_PROPERTIES)[2]
+    return int.from_bytes(properties[24:32], "little")
 
 
 def _start_s(stream: Any) -> float:

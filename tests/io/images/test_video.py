@@ -6,7 +6,7 @@ import pytest
 
 from gumbelscan.core.errors import InputError
 from gumbelscan.io.images import video
-from gumbelscan.io.images.frames import read_frames
+from gumbelscan.io.images.frames import read_frames, read_layout
 from tests.io.samples import count_frames, save_video
 
 OPEN_GOP = {"x264-params": "open-gop=1:keyint=7:bframes=3:b-adapt=0:scenecut=0"}
@@ -38,7 +38,7 @@ def test_any_piece_of_a_clip_equals_a_straight_decode(tmp_path, name, codec, pix
 
 def test_a_late_piece_is_sought_and_not_decoded_from_the_start(tmp_path, monkeypatch):
     path = save_video(tmp_path / "a.mp4", "libx264", "yuv420p", OPEN_GOP, count=200)
-    count_frames(path)
+    next(read_frames(path))  # indexes the clip, and samples it for its window
     read, packets = [], video._packets
     monkeypatch.setattr(video, "_packets", lambda stream: (read.append(1) or each for each in packets(stream)))
     assert [frame.index for frame in read_frames(path, 190, 191)] == [190]
@@ -53,6 +53,25 @@ def test_a_clip_that_is_cut_short_is_refused(tmp_path, name, container):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(InputError, match="cut short"):
         count_frames(path)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mkv", "ffv1"), ("a.wmv", "wmv2")])
+def test_so_is_one_that_states_only_its_length(tmp_path, name, codec):
+    path = save_video(tmp_path / name, codec, "yuv420p", count=100)
+    assert (count_frames(path), read_layout(path).remark) == (100, "")
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(InputError, match="is cut short"):
+        count_frames(path)
+
+
+@pytest.mark.parametrize("declared", [20, 41])
+def test_another_number_of_frames_than_declared_is_remarked_on(tmp_path, declared):
+    path = save_video(tmp_path / "a.avi", "mjpeg", "yuvj420p")
+    data = bytearray(path.read_bytes())
+    data[data.index(b"strh") + 40] = declared
+    path.write_bytes(data)
+    assert len(list(read_frames(path))) == 40
+    assert read_layout(path).remark == f"has 40 frames that can be read, but declares {declared}"
 
 
 def test_the_missing_extra_is_named(tmp_path, monkeypatch):
