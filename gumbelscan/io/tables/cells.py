@@ -78,7 +78,8 @@ class UserTable:
             return math.nan
         text = cell
         if _EITHER.fullmatch(text) and text[-4] not in thousands:
-            if self._decimal_marks != {text[-4]}:
+            # A workbook has no delimiter, and its numbers come with a point.
+            if self._decimal_marks != {text[-4]} and (self.delimiter or text[-4] != "."):
                 raise Refusal(
                     f"line {line}: {cell} may have a decimal mark or a thousands separator; "
                     "save the table with one decimal mark and no thousands separators"

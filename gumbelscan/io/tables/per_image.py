@@ -25,7 +25,7 @@ _NAME_COLUMNS = (
 )
 # The words of a heading such as `Pixel size X (µm)`, `mm_per_pixel` or `px/cm`, besides its unit.
 _SPACING_WORDS = {"x", "y", "width", "height", "pixel", "pixels", "px", "per", "spacing", "size", "scale"}
-_UNIT_COLUMNS = ("unit", "units")
+_UNIT_WORDS = {"unit", "units"}
 _AXES = {"x": "x", "y": "y", "width": "x", "height": "y"}
 
 
@@ -102,11 +102,11 @@ def read_spacings(path: Path) -> ImageTable[GivenSpacing]:
 
 
 def _gives_spacing(key: str) -> bool:
-    words = set(key.split("_"))
-    sizes = {"spacing"} & words or (
-        {"pixel", "pixels", "px"} & words and (_unit_in(key) or {"size", "width", "height"} & words)
-    )
-    return bool(sizes or words - {"x", "y"} == {"mm"}) and (not _unit_in(key) or bool(unit_mm(_unit_in(key))))
+    """`pixel_width` does. `width_px` is the image's, and `pixels_mm` may be either way round."""
+    words, unit = set(key.split("_")), _unit_in(key)
+    of_a_pixel = re.search("(pixel|px)_(size|width|height)", key) or (unit and re.search("pixel(?!s)|per|_px", key))
+    sizes = "spacing" in words or (of_a_pixel and {"pixel", "pixels", "px"} & words)
+    return bool(sizes or words - {"x", "y"} == {"mm"}) and (not unit or bool(unit_mm(unit)))
 
 
 def _unit_in(key: str) -> str:
@@ -118,11 +118,13 @@ def _unit_in(key: str) -> str:
 def _mm_per_pixel(table: UserTable, column: int) -> list[float]:
     """The unit is the heading's, or that of a unit column, or else millimetres. Pixels per unit are turned round."""
     key, values = table.keys[column], []
-    for line, cell, number in zip(
-        table.lines, _units(table), table.numbers(column, _unit_in(key) or "mm"), strict=True
-    ):
+    units = _units(table, column)
+    for line, cell, number in zip(table.lines, units, table.numbers(column, _unit_in(key) or "mm"), strict=True):
         if not math.isnan(number):
             spelt = [unit for unit in map(_unit_in, (key, column_key(cell))) if unit]
+            spelt = [unit for unit in spelt if unit_mm(unit)] or spelt  # beside mm_per_pixel, a unit may be a farm's
+            if not spelt and any(units):
+                raise Refusal(f"line {line}: {table.header[column]} needs a unit of length, such as mm")
             sizes = set(map(unit_mm, spelt)) or {1.0}
             if len(sizes) > 1 or not (size := sizes.pop()):
                 raise Refusal(f"line {line}: the unit of {table.header[column]} is unclear ({' or '.join(spelt)})")
@@ -132,9 +134,17 @@ def _mm_per_pixel(table: UserTable, column: int) -> list[float]:
     return values
 
 
-def _units(table: UserTable) -> list[str]:
-    column = table.column(_UNIT_COLUMNS)
-    return [""] * len(table.rows) if column is None else table.texts(column)
+def _units(table: UserTable, column: int) -> list[str]:
+    """From the column's own unit column, such as `spacing_unit` or `unit_x`, or else from the table's."""
+    own = set(table.keys[column].split("_"))
+    about = {
+        at: words - _UNIT_WORDS - {"of", "length", "measure", "measurement"}
+        for at, key in enumerate(table.keys)
+        if (words := set(key.split("_"))) & _UNIT_WORDS
+    }
+    # Of several that are called alike, each serves the column on its left.
+    fitting = [(len(words), at > column, -abs(at - column), at) for at, words in about.items() if words <= own]
+    return table.texts(max(fitting)[-1]) if fitting else [""] * len(table.rows)
 
 
 def read_references(path: Path) -> ImageTable[dict[str, float]]:
@@ -143,7 +153,7 @@ def read_references(path: Path) -> ImageTable[dict[str, float]]:
         table = read_table(
             path, lambda keys: _names_images(keys) and len(keys) > 1, "an image or subject column, and measurements"
         )
-        others = {*_NAME_COLUMNS, "frame", "time_s", ""}
+        others = {*_NAME_COLUMNS, "frame", "pane", "time_s", ""}
         columns = [at for at, key in enumerate(table.keys) if key not in others and table.is_numeric(at)]
         if not columns:
             raise Refusal("has no column of numbers")
@@ -151,9 +161,10 @@ def read_references(path: Path) -> ImageTable[dict[str, float]]:
         numbers = {table.keys[at]: table.numbers(at, "" if unit.isdigit() else unit) for at, unit in units.items()}
         if len(numbers) < len(columns):
             raise Refusal("has two columns of numbers with the same heading")
+        keys = {table.keys[at]: [_with_unit(table.keys[at], unit) for unit in _units(table, at)] for at in columns}
         values = [
-            {_with_unit(key, unit): cells[row] for key, cells in numbers.items() if not math.isnan(cells[row])} or None
-            for row, unit in enumerate(_units(table))
+            {keys[key][row]: cells[row] for key, cells in numbers.items() if not math.isnan(cells[row])} or None
+            for row in range(len(table.rows))
         ]
         headings = tuple(dict.fromkeys(key for row in values for key in row or ()))
         return replace(_image_table(path, table, columns, values), columns=headings)

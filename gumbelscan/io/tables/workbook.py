@@ -25,6 +25,8 @@ def read_workbook(file: BinaryIO) -> dict[str, Rows]:
     import openpyxl
 
     with decoding("zipfile", *BAD_ZIP), zipfile.ZipFile(file) as archive:
+        if not any(name.startswith("xl/") and name.endswith(".xml") for name in archive.namelist()):
+            raise Refusal('is no Excel workbook; save it as .xlsx or as "CSV UTF-8"')
         if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED_BYTES:
             raise Refusal(f"unpacks to more than the limit of {_MAX_UNPACKED_BYTES // MEGABYTE} MB")
     with decoding("openpyxl", *BAD_ZIP, LookupError, TypeError, SyntaxError):

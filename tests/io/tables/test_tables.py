@@ -10,6 +10,7 @@ from gumbelscan.core.errors import InputError
 from gumbelscan.io.tables import cells as delimited
 from gumbelscan.io.tables.own import csv_bytes, read_own_csv
 from gumbelscan.io.tables.per_image import read_references, read_spacings
+from tests.io.samples import zipped
 
 IMAGES = [("a.png", "a"), ("pen/é 2.png", "pen/é 2")]
 
@@ -65,6 +66,12 @@ def test_a_spacing_for_each_axis(tmp_path, header):
         "image,spacing (µm)\na,300",
         "image,spacing,unit\na,300,microns",
         "image,pixel size,units\na,0.03,cm",
+        "image,weight,weight_unit,spacing,spacing_unit\na,90,kg,0.03,cm",
+        "image,weight,unit,spacing,unit\na,90,kg,0.03,cm",
+        "image,spacing_x,spacing_y,unit_x,unit_y\na,1,0.03,mm,cm",
+        "image,unit,mm_per_pixel\na,finishing,0.3",
+        "image,width_px,height_px,mm_per_pixel\na,64,48,0.3",
+        "image,Scale (pixels/cm)\na,33.3333333",
     ],
 )
 def test_a_spacing_is_read_in_the_unit_that_its_table_states(tmp_path, text):
@@ -83,7 +90,7 @@ def test_a_workbook_gives_what_its_csv_would(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes on the study"])
     sheet = book.create_sheet("scales")
-    for row in (["Spring"], [], ["Image", "mm per pixel", "Area (cm^2)"], ["a.png", 0.125, 45], [7, "1,5", None]):
+    for row in (["Spring"], [], ["Image", "mm per pixel", "Area (cm^2)"], ["a.png", 0.125, 45], [7, "1,5", 1.125]):
         sheet.append(row)
     book.save(tmp_path / "t.xlsx")
     images = [("a.png", "a"), ("007.png", "007")]
@@ -91,7 +98,7 @@ def test_a_workbook_gives_what_its_csv_would(tmp_path):
         "a": (None, 0.125, "table"),
         "007": (None, 1.5, "table"),
     }
-    assert read_references(tmp_path / "t.xlsx").lookup(images)["a"]["area_cm2"] == 45
+    assert [row["area_cm2"] for row in read_references(tmp_path / "t.xlsx").lookup(images).values()] == [45, 1.125]
 
 
 @pytest.mark.parametrize(
@@ -111,6 +118,12 @@ def test_a_workbook_gives_what_its_csv_would(tmp_path):
         ("image,mm_per_pixel\n", "no row"),
         ("image,mm_per_pixel\né,1".encode("cp1252"), "CSV UTF-8"),
         (b"PK\x03\x04rest", "is damaged or cut short"),
+        (zipped({"content.xml": ""}), "is no Excel workbook"),
+        ("image,spacing,unit\na,0.03,cm\nb,0.03,", "line 3: spacing needs a unit of length"),
+        ("image,spacing,unit\na,5,pixels", "line 2: spacing needs a unit of length"),
+        ("image,spacing,unit\na,5,furlongs", "unit of spacing is unclear"),
+        ("image,mm_per_pixel,unit\na,5,cm", "unit of mm_per_pixel is unclear"),
+        ("image,width_px,height_px\na,64,48", "needs a header row"),
     ],
 )
 def test_a_doubtful_table_is_refused_with_its_cause(tmp_path, text, cause):
@@ -140,6 +153,12 @@ def test_reference_values_by_heading(tmp_path):
         "a": {"backfat_mm": 12.5, "loin_area_mm2": 4512.5},
         "pen/é 2": {"loin_area_mm2": 3900},
     }
+
+
+@pytest.mark.parametrize("header", ["backfat,unit,area,unit", "Backfat,Backfat unit,Area,Area units"])
+def test_each_reference_takes_the_unit_of_its_own_column(tmp_path, header):
+    references = read_references(table(tmp_path, f"image,{header}\na,2,cm,5,sq in"))
+    assert references.lookup(IMAGES) == {"a": {"backfat_cm": 2, "area_in2": 5}}
 
 
 def test_a_row_for_a_frame_outranks_the_row_for_its_clip(tmp_path):
