@@ -22,6 +22,8 @@ from gumbelscan.learning.train.examples import Example, faults_in
 from gumbelscan.learning.train.fit import learn_model
 from gumbelscan.window.upright import prepare
 
+_SHOWN = 10
+
 
 @dataclass(frozen=True, eq=False)
 class LearnSummary:
@@ -56,13 +58,12 @@ def learn(
     excluded = {name for name, origin in traced.origins.items() if origin.reviewed.grade == "excluded"}
     taken = _vouched_for(examples, excluded, traced.scans.notices)
     # A model from some of the tracings would pass for one from all of them.
-    lost = [
-        f"{place.name}: {why}"
-        for place, why in sorted(traced.failures.items())
-        if place.name in traced.pairing.matched or place.pane
-    ]
+    failures = {place: f"{place.name}: {why}" for place, why in sorted(traced.failures.items())}
+    lost = [failures.pop(place) for place in list(failures) if place.name in traced.pairing.matched or place.pane]
     if problems := lost + faults_in(taken):
-        raise InputError("\n".join([*traced.scans.notices, *problems]))
+        # What never became an example may be why there are too few.
+        unpaired = [*traced.pairing.ambiguous, *(f"Paired with no image: {each}" for each in traced.pairing.orphans)]
+        raise InputError("\n".join([*problems, *traced.scans.notices, *failures.values(), *_first(unpaired)]))
 
     with progress_bar(1, show_progress, "step") as bar:
 
@@ -73,6 +74,11 @@ def learn(
         model = replace(learn_model(taken, seed, traced.pool.size, progress), framing=settings.framing)
     write_file(output, model_bytes(model))
     return LearnSummary(model, len(taken), traced.pairing, traced.scans, traced.listed_failures())
+
+
+def _first(lines: list[str]) -> list[str]:
+    more = len(lines) - _SHOWN
+    return lines[:_SHOWN] + [f"And {more:,} more tracings that were not paired."] * (more > 0)
 
 
 def _vouched_for(examples: list[Example], excluded: set[str], notices: list[str]) -> list[Example]:

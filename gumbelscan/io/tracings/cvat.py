@@ -21,7 +21,7 @@ _MAX_DEPTH = 32
 
 
 class _Task(NamedTuple):
-    """In a project, the frames of a task's tracks are numbered on from those of the task before it."""
+    """In a project, the frames of a task are numbered on from those of the task before it."""
 
     video: str
     size: tuple[int, int] | None
@@ -41,8 +41,8 @@ def read_cvat(path: Path) -> list[Sheet]:
     for image in root.iterfind("image"):
         name, marks = image.get("name", ""), _marks((shape.get("label", ""), shape, shape) for shape in image)
         size = stated_size(image.get("height"), image.get("width"))
-        if (frame := _VIDEO_FRAME.fullmatch(name)) and (video := task_of(image).video):
-            sheets.append(Sheet(marks, video, int(frame[1]) + 1, size))
+        if (frame := _VIDEO_FRAME.fullmatch(name)) and (task := task_of(image)).video:
+            sheets.append(Sheet(marks, task.video, int(frame[1]) - task.first_frame + 1, size))
         else:
             sheets.append(Sheet(marks, name, size=size))
 

@@ -5,14 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 from msgspec import Struct
+from numpy.typing import NDArray
 from PIL import Image
 
 from gumbelscan.core.errors import Refusal
 from gumbelscan.io.files import check_size, typed
 from gumbelscan.io.images.stills import pillow_decoding
 from gumbelscan.io.tracings.marks import Line, Mark, Patch, Sheet, stated_size
+from gumbelscan.io.tracings.plausible import cut_doubts
 from gumbelscan.io.tracings.shapes import ellipse, from_corners, rectangle
 
+_BACKGROUND, _IGNORED = "_background_", "__ignore__"
 _CLOSED = {
     "polygon": True,
     "oriented_rectangle": True,
@@ -41,8 +44,17 @@ class _LabelMeFile(Struct, rename="camel"):
 
 def read_labelme(data: object) -> list[Sheet]:
     file = typed(data, _LabelMeFile)
-    marks = tuple(replace(_mark(shape), group=shape.group_id) for shape in file.shapes)
+    drawn = [replace(_mark(shape), group=shape.group_id) for shape in file.shapes]
+    cuts = [mark.xy for mark in drawn if mark.name == _BACKGROUND and isinstance(mark, Line) and len(mark.xy) > 2]
+    marks = tuple(_with_cuts(mark, cuts) for mark in drawn if mark.name not in (_BACKGROUND, _IGNORED))
     return [Sheet(marks, file.image_path or "", size=stated_size(file.image_height, file.image_width))]
+
+
+def _with_cuts(mark: Mark, cuts: list[NDArray[np.float64]]) -> Mark:
+    """LabelMe's way to make a hole is to draw background over a region."""
+    if not (cuts and isinstance(mark, Line) and mark.closed and len(mark.xy) > 2):
+        return mark
+    return replace(mark, doubts=cut_doubts(mark.xy, cuts))
 
 
 def _mark(shape: _LabelMeShape) -> Mark:

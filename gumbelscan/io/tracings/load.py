@@ -216,12 +216,9 @@ def _check_sheet(sheet: Sheet, size: tuple[int, int], spacing: Spacing | None, t
     if sheet.made_by != "table" or not lines:
         return ()
     xy = np.vstack([line.xy for line in lines])
-    if (
-        spacing
-        and spacing.source == "imagej"
-        and max(spacing[:2]) < 1
-        and (xy <= np.multiply(size[::-1], spacing[:2])).all()
-    ):
+    # Shares of the image, from 0 to 1, would fit too. They are doubted for their size.
+    calibrated = spacing and spacing.source == "imagej" and max(spacing[:2]) < 1 < xy.max()
+    if spacing and calibrated and (xy <= np.multiply(size[::-1], spacing[:2])).all():
         raise Refusal(
             "may be in millimetres, as ImageJ saves coordinates on a calibrated image; "
             "save the ROI itself or, if these are pixels, name the columns x_px and y_px"

@@ -26,10 +26,15 @@ _CLEARLY_NEARER = 3
 
 
 class _Usual(NamedTuple):
-    """The median depths of a class's structures where it has the usual number of them, and the ordinary numbers."""
+    """What a class is like over the set."""
 
-    depths: NDArray[np.float64]
+    places: NDArray[np.float64]
+    """The median places of its structures, where it has the usual number of them."""
     counts: set[int]
+    """The ordinary numbers."""
+    steady: bool
+    """Whether the structures keep to their places so well that a place tells which one it is."""
+    from_the_left: bool
 
 
 def name_structures(drawings: Mapping[Key, Drawing]) -> dict[Key, Drawing]:
@@ -50,10 +55,13 @@ def _classes(lines: Iterable[Line]) -> dict[tuple[str, str], str]:
     numbered = any(re.fullmatch(r"label\d+", alias) for name, alias in uses if name == alias)
     coloured = len({alias for _, alias in uses if alias.startswith("label_")}) > 1
 
-    def is_label(alias: str) -> bool:
-        return (alias, alias) in uses or (numbered and alias == "label1") or (coloured and alias.startswith("label_"))
+    def label(alias: str) -> str:
+        if alias == "label255" and ("label_ffffff", "label_ffffff") in uses:  # alone, white makes no coloured mask
+            return "label_ffffff"
+        known = (alias, alias) in uses or (numbered and alias == "label1") or (coloured and alias.startswith("label_"))
+        return alias if known else ""
 
-    return {(name, alias): spellings[fold(name)] or (alias if is_label(alias) else "") for name, alias in uses}
+    return {(name, alias): spellings[fold(name)] or label(alias) for name, alias in uses}
 
 
 def _by_class(lines: Iterable[Line], classes: Mapping[tuple[str, str], str]) -> dict[tuple[str, bool], list[Parts]]:
@@ -65,69 +73,85 @@ def _by_class(lines: Iterable[Line], classes: Mapping[tuple[str, str], str]) -> 
             replace(line, name=name)
         )
     grouped = defaultdict(list)
-    for parts in sorted(structures.values(), key=_depth):
+    for parts in sorted(structures.values(), key=_place):
         grouped[parts[0].name, bool(parts[0].closed)].append(parts)
     return grouped
 
 
 def _usual(images: Iterable[Mapping[tuple[str, bool], list[Parts]]]) -> dict[tuple[str, bool], _Usual]:
-    depths = defaultdict(list)
+    classes = defaultdict(list)
     for image in images:
         for kind, structures in image.items():
-            depths[kind].append(list(map(_depth, structures)))
+            classes[kind].append(structures)
     usual = {}
-    for (name, closed), each in depths.items():
+    for (name, closed), each in classes.items():
+        from_the_left = closed and _swap_sides(each)
         counts = Counter(map(len, each))
         # A lone layer is one of several if any image has several, where a second region may be a stray.
         number = max(counts, key=lambda number: (number > 1 and not closed, counts[number], number))
-        ordinary = (count for count, times in counts.items() if count > 1 and times >= _ORDINARY_SHARE * len(each))
-        usual[name, closed] = _Usual(
-            np.median([row for row in each if len(row) == number], axis=0), {number, *ordinary}
-        )
+        ordinary = {count for count, times in counts.items() if count > 1 and times >= _ORDINARY_SHARE * len(each)}
+        rows = np.sort([[_place(parts, from_the_left) for parts in own] for own in each if len(own) == number])
+        places = np.median(rows, axis=0)
+        steady = min(rows.shape) > 1 and bool((_CLEARLY_NEARER + 1) * abs(rows - places).max() < np.diff(places).min())
+        usual[name, closed] = _Usual(places, {number} if steady else {number, *ordinary}, steady, from_the_left)
     return usual
+
+
+def _swap_sides(images: list[list[Parts]]) -> bool:
+    """Whether regions lie side by side, so that the upper one is now the left and now the right."""
+    centres = [np.array(list(map(_centre, structures))) for structures in images if len(structures) > 1]
+    across, down = sum((np.ptp(each, axis=0) for each in centres), np.zeros(2))
+    return bool(across > 2 * down) and len({each[0, 0] < each[-1, 0] for each in centres}) > 1
 
 
 def _named(
     grouped: Mapping[tuple[str, bool], list[Parts]], usual: Mapping[tuple[str, bool], _Usual]
 ) -> tuple[Line, ...]:
     def is_plain(name: str, closed: bool) -> bool:
-        alone = len(grouped[name, closed]) == len(usual[name, closed].depths) == 1
+        alone = len(grouped[name, closed]) == len(usual[name, closed].places) == 1
         return alone and (closed if not name else (name, not closed) not in grouped)
 
     taken = {name or "region" for name, closed in grouped if is_plain(name, closed)}
     named: list[Parts] = []
     for (name, closed), structures in sorted(grouped.items()):
         label = name or ("region" if closed else "layer")
-        numbers, sure = list(range(len(structures))), True
-        if not closed:
-            numbers, sure = _layer_numbers(np.array(list(map(_depth, structures))), usual[name, closed])
+        places = np.array([_place(parts, usual[name, closed].from_the_left) for parts in structures])
+        order = places.argsort(kind="stable")
+        numbers, sure = _numbers(places[order], usual[name, closed])
+        if closed and not (sure and usual[name, closed].steady):  # they may be objects that are merely counted
+            numbers, sure = list(range(len(structures))), True
         doubts = () if sure else ("has other neighbours than on most images, so its number is unsure; name it",)
-        for number, parts in zip(numbers, structures, strict=True):
+        for number, parts in zip(numbers, (structures[at] for at in order), strict=True):
             own = label
             if not is_plain(name, closed):
                 numbered = (f"{label}{'_' * label[-1].isdigit()}{each}" for each in count(number + 1))
                 taken.add(own := next(each for each in numbered if each not in taken))
             named.append([replace(line, name=own, label=label, doubts=line.doubts + doubts) for line in parts])
-    return tuple(line for parts in sorted(named, key=lambda parts: (parts[0].closed, _depth(parts))) for line in parts)
+    return tuple(line for parts in sorted(named, key=lambda parts: (parts[0].closed, _place(parts))) for line in parts)
 
 
-def _layer_numbers(depths: NDArray[np.float64], usual: _Usual) -> tuple[list[int], bool]:
-    """Each layer's place among the usual ones, from 0, and whether that is sure."""
-    from_the_top = list(range(len(depths)))
-    if len(depths) in usual.counts:
-        return from_the_top, True
-    gaps = np.abs(depths[:, None] - usual.depths)
-    if len(depths) > len(usual.depths):
-        # The further ones are taken to lie below, unless the usual ones plainly start lower down.
-        return from_the_top, not _CLEARLY_NEARER * np.trace(gaps, -1) < np.trace(gaps)
+def _numbers(places: NDArray[np.float64], usual: _Usual) -> tuple[list[int], bool]:
+    """Each structure's number among the usual ones, from 0, and whether that is sure."""
+    in_order = list(range(len(places)))
+    if len(places) in usual.counts:
+        return in_order, True
+    gaps = np.abs(places[:, None] - usual.places)
+    if len(places) > len(usual.places):
+        # The further ones are taken to lie below, unless the usual ones plainly start lower down or lie apart.
+        between = usual.steady and gaps.argmin(axis=0).tolist() != in_order[: len(usual.places)]
+        return in_order, not (between or _CLEARLY_NEARER * np.trace(gaps, -1) < np.trace(gaps))
     nearest, (least, second) = gaps.argmin(axis=1).tolist(), np.sort(gaps, axis=1).T[:2]
     if len(set(nearest)) < len(nearest):
-        return from_the_top, False
+        return in_order, False
     return nearest, bool((_CLEARLY_NEARER * least < second).all())
 
 
-def _depth(parts: Parts) -> float:
-    """Layers that run down the image count from the left."""
-    xy, closed = parts[0].xy, bool(parts[0].closed)
-    along = resample(Contour("", xy, closed), np.ptp(xy, axis=0).max() / 100).mean(axis=0)
-    return float(along[0] if not closed and runs_down(xy) else along[1])
+def _place(parts: Parts, from_the_left: bool = False) -> float:
+    """Its depth. Layers that run down the image count from the left."""
+    x, y = _centre(parts)
+    return float(x if from_the_left or (not parts[0].closed and runs_down(parts[0].xy)) else y)
+
+
+def _centre(parts: Parts) -> NDArray[np.float64]:
+    xy = parts[0].xy
+    return resample(Contour("", xy, bool(parts[0].closed)), np.ptp(xy, axis=0).max() / 100).mean(axis=0)

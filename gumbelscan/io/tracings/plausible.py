@@ -10,6 +10,7 @@ HOLES = "has holes"
 
 _HARMLESS_SHARE = 0.02
 """Of an area: a pinhole, or the loop that a hand leaves where it closes an outline."""
+_LEAST_LOOP_SHARE = 0.1
 _WIDEST_PEN_PX = 10
 _RASTER = 256
 
@@ -29,6 +30,14 @@ def mask_doubts(mask: NDArray[np.bool_], outline: XY) -> tuple[str, ...]:
     return () if is_pen or not inked.size else hole_doubts(1 - float(inked.mean()))
 
 
+def cut_doubts(outline: XY, cuts: list[XY]) -> tuple[str, ...]:
+    """For a region that `cuts` were drawn over. One that covers all of it is its backdrop."""
+    corner, zoom = outline.min(axis=0), _RASTER / np.maximum(np.ptp(outline, axis=0), 1)
+    inside, *masks = (fill((xy - corner) * zoom, (_RASTER, _RASTER)) for xy in (outline, *cuts))
+    shares = (float(mask[inside].mean()) for mask in masks if inside.any())
+    return hole_doubts(sum(share for share in shares if share < 1))
+
+
 def outline_doubts(xy: XY, assumed_closed: bool) -> tuple[str, ...]:
     """For the vertices of a region. `assumed_closed` means that the file does not say that it is one."""
     extent, ring = np.ptp(xy, axis=0), np.vstack([xy, xy[:1]])
@@ -37,6 +46,8 @@ def outline_doubts(xy: XY, assumed_closed: bool) -> tuple[str, ...]:
         return ("encloses no area",)
     if _length(ring) > 3 * cv2.arcLength(hull, True):
         return ("zigzags, as a list of pixels or of points out of order does",)
+    if _goes_on_elsewhere(xy):
+        return ("joins two outlines; give each its own name",)
     if assumed_closed and len(xy) > 8 and _length(ring[-2:]) > 0.8 * _length(xy):
         return ("looks like an open line; for those, give --shape layers",)
     # Where an outline crosses itself, its loops count against each other, or twice.
@@ -64,6 +75,17 @@ def unit_doubts(xy: XY, size: tuple[int, int]) -> tuple[str, ...]:
     if (xy < np.array(size[::-1]) / 3).all() and (xy * 2 % 1).any():
         return ("may not be in pixels; if it is, name the columns x_px and y_px",)
     return ()
+
+
+def _goes_on_elsewhere(xy: XY) -> bool:
+    """Whether it comes back to its start and then jumps away, as two shapes in one block of rows do."""
+    steps, from_start = np.hypot(*np.diff(xy, axis=0).T), np.hypot(*(xy[1:] - xy[0]).T)
+    longest, along = np.maximum.accumulate(steps), np.cumsum(steps)
+    is_back = (from_start <= 1.5 * longest) & (along > 3 * from_start) & (abs(along / along[-1] - 0.5) < 0.45)
+    leaves = (np.minimum(steps[1:], from_start[-1]) > 2 * longest[:-1]) | (from_start[:-1] == 0)
+    # The two long sides of a thin band look like such a jump and its way back, but its end encloses little.
+    loops = (xy[: end + 2] for end in np.flatnonzero((is_back[:-1] & leaves)[:-2]))
+    return any(abs(signed_area(loop)) > _LEAST_LOOP_SHARE * abs(signed_area(xy)) for loop in loops)
 
 
 def _length(xy: XY) -> float:

@@ -145,6 +145,39 @@ def test_frames_of_a_clip(tmp_path, files):
     assert structures(pair_tracings(tmp_path, CLIP)) == {"c/frame-00002": ["loin"]}
 
 
+@pytest.mark.parametrize(
+    "element",
+    [
+        '<track task_id="{0}" label="loin"><box frame="{1}" {2}/><box frame="{3}" outside="1" {2}/></track>',
+        '<image task_id="{0}" name="frame_{1:06d}"><box label="loin" {2}/></image>',
+    ],
+    ids=["for video", "for images"],
+)
+def test_a_cvat_project_numbers_its_frames_on_from_video_to_video(tmp_path, element):
+    tasks = "".join(f"<task><id>{name}</id><size>4</size><source>{name}.avi</source></task>" for name in "ab")
+    corners = 'xtl="1" ytl="1" xbr="9" ybr="9"'
+    shapes = element.format("a", 1, corners, 2) + element.format("b", 6, corners, 7)
+    project = f"<annotations><meta><project><tasks>{tasks}</tasks></project></meta>{shapes}</annotations>"
+    (tmp_path / "annotations.xml").write_text(project)
+    frames = [(f"{name}.avi", f"{name}/frame-0000{frame}") for name in "ab" for frame in range(1, 5)]
+    assert list(pair_tracings(tmp_path, frames).matched) == ["a/frame-00002", "b/frame-00003"]
+
+
+@pytest.mark.parametrize(
+    ("file", "name"),
+    [
+        ("frame_000001.PNG", "a/frame-00002"),
+        ("images/1/0b3f9c2e-a.png", "a"),
+        ("a_png.rf.0123456789abcdef0123456789abcdef.jpg", "a"),
+    ],
+    ids=["CVAT", "Label Studio", "Roboflow"],
+)
+def test_coco_with_the_names_that_its_tools_give(tmp_path, file, name):
+    (tmp_path / "result.json").write_bytes(coco({"bbox": [1, 1, 9, 9]}, files=[file]))
+    images = [("a.png", "a"), ("b.png", "b")] if name == "a" else [("a.avi", f"a/frame-0000{n}") for n in (1, 2)]
+    assert list(pair_tracings(tmp_path, images).matched) == [name]
+
+
 def test_a_frame_is_never_guessed(tmp_path):
     write(tmp_path, ["c.roi", "c/frame-00009.csv"])
     write(tmp_path, {"RoiSet.zip": zipped({"0001-0020-0020.roi": roi(SQUARE)})})
