@@ -5,6 +5,7 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from itertools import islice
 from typing import Any, Self
@@ -15,6 +16,7 @@ from gumbelscan.core.errors import StoppedError, UsageError
 
 _CONNECT_S = 5
 _QUEUED = 4  # tasks in flight for each worker thread
+_LOST = "its scheduler no longer answers"
 
 
 class ClusterPool:
@@ -31,7 +33,8 @@ class ClusterPool:
         except ImportError:
             raise UsageError("--scheduler needs the cluster extra. Install it with: pip install distributed") from None
         self._dask: Any = distributed
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)
+        for name in ("distributed", "distributed.client"):  # each has a level of its own, and logs tracebacks
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         try:
             self._client = self._dask.Client(self._address, timeout=_CONNECT_S, set_as_default=False)
         except (OSError, ValueError) as error:
@@ -74,14 +77,19 @@ class ClusterPool:
                 if not flying:
                     return
                 for future in self._finished(finished):
+                    self._last_worker_at = time.monotonic()  # one may come and go between two counts
                     yield flying.pop(future), self._outcome(future)
+        except StoppedError:
+            raise
         except Exception as error:
-            if isinstance(error, StoppedError):
-                raise
-            raise StoppedError(
-                f"The cluster at {self._address} gave out ({type(error).__name__}: {error}). Finished work is kept; "
-                "check the scheduler and that its workers have gumbelscan installed, and run the same command again."
-            ) from error
+            lost = isinstance(error, CancelledError | OSError) or self._client.status != "running"
+            other = f"{type(error).__name__}: {error}. Check that its workers have gumbelscan installed"
+            raise self._gave_out(_LOST if lost else other) from error
+
+    def _gave_out(self, cause: str) -> StoppedError:
+        return StoppedError(
+            f"The cluster at {self._address} gave out: {cause}. Finished work is kept; run the same command again."
+        )
 
     def _count_workers(self) -> None:
         """A queue may take any time to send the first worker. After the last has gone, `timeout` is the limit."""
@@ -89,14 +97,15 @@ class ClusterPool:
         if now - self._counted_at < 1:
             return
         if self._client.status != "running":
-            raise ConnectionError("its scheduler no longer answers")
-        before, self._threads, self._counted_at = self._threads, sum(self._client.nthreads().values()), now
+            raise self._gave_out(_LOST)
+        threads = self._client.nthreads(callback_timeout=max(self._timeout_s, _CONNECT_S))
+        before, self._threads, self._counted_at = self._threads, sum(threads.values()), now
         if self._threads:
             self._last_worker_at = now
         elif first or before:
             logging.getLogger("gumbelscan").warning("No worker is at %s. Waiting for one to join.", self._address)
         elif self._last_worker_at and now - self._last_worker_at > self._timeout_s:
-            raise ConnectionError(f"no worker has joined in the {self._timeout_s:g} s since the last one left")
+            raise self._gave_out(f"no worker has joined in the {self._timeout_s:g} s since the last one left")
 
     @staticmethod
     def _finished(finished: queue.SimpleQueue[Any]) -> list[Any]:

@@ -8,8 +8,11 @@ from pathlib import Path
 import psutil
 import pytest
 
+from gumbelscan.batch.cluster import ClusterPool
+from gumbelscan.core.errors import StoppedError
 from tests.cli import gumbelscan, launch, rows
 from tests.hazards import booby_trapped, contents, is_alive, wait_until
+from tests.io.samples import SQUARE, png, scan, vertex_table, write
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 SAMPLES = Path(__file__).parents[2] / "sample_data/images"
@@ -105,6 +108,17 @@ def test_inputs_that_kill_or_hang_a_worker_fail_alone(trapped_scans, tmp_path):
     assert_only_the_traps_failed(tmp_path / "out")
 
 
+def test_evaluate_and_report_keep_to_the_timeout(tmp_path, monkeypatch):
+    files = {"in/{}.png": png(scan()), "tr/{}.csv": vertex_table(("loin", SQUARE))}
+    write(tmp_path, {file.format(name): data for file, data in files.items() for name in ("a", "hangs")})
+    monkeypatch.chdir(tmp_path)
+    gumbelscan("measure", "in", "--contours", "tr", "-o", "out", "--jobs", 1)
+    monkeypatch.setenv("PYTHONPATH", booby_trapped(tmp_path / "site")["PYTHONPATH"])
+    for command in (["report", "out"], ["evaluate", "out", "--contours", "tr"]):
+        printed = gumbelscan(*command, "--timeout", 3, status=1)
+        assert "1 failed:\n  hangs: its worker hung: no result after 3 s" in printed
+
+
 def free_address():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -125,7 +139,7 @@ def cluster(tmp_path):
     try:
         with Client(address, timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
-        yield address, processes[1:]
+        yield address, *processes
     finally:
         for process in processes:
             kill_with_children(process)
@@ -138,13 +152,13 @@ def kill_with_children(process):
     process.wait()
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_files_of_a_local_run(
-    scans, unbroken, cluster, trapped_scans, tmp_path
+def test_a_cluster_that_loses_a_worker_gives_the_files_of_a_local_run_and_then_gives_out(
+    scans, unbroken, cluster, trapped_scans, tmp_path, caplog
 ):
-    address, workers = cluster
+    address, scheduler, worker, last_worker = cluster
     with launch("run", scans, "-o", tmp_path / "out", *SLOW, "--scheduler", address) as process:
         wait_for_some(tmp_path / "out")
-        kill_with_children(workers[0])
+        kill_with_children(worker)
         assert not (tmp_path / "out/summary.csv").exists()
         printed = process.communicate()[0]
     assert process.returncode == 0, printed
@@ -156,6 +170,21 @@ def test_a_cluster_that_loses_a_worker_gives_the_files_of_a_local_run(
         printed = process.communicate()[0]
     assert process.returncode == 1, printed
     assert_only_the_traps_failed(tmp_path / "traps")
+
+    with ClusterPool(address, timeout_s=1) as pool:
+        assert list(pool.map(abs, [-1])) == [(-1, 1)]
+        kill_with_children(last_worker)
+        with pytest.raises(StoppedError, match="no worker has joined in the 1 s since the last one left"):
+            list(pool.map(abs, [-2]))
+    assert "Waiting for one to join" in caplog.text
+
+    for target, status, message in ((None, 130, "Interrupted."), (scheduler, 1, "its scheduler no longer answers.")):
+        with launch("run", scans, "-o", tmp_path / "stopped", "--scheduler", address) as process:
+            assert "Waiting for one to join" in process.stdout.readline()
+            (target or process).terminate()
+            printed = process.stdout.read()
+        assert (process.returncode, len(printed.strip().splitlines())) == (status, 1), printed
+        assert message in printed
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(scans, tmp_path):
