@@ -51,6 +51,9 @@ def list_scans(settings: Settings, output: Path | None = None) -> Scans:
     scans.inputs = with_spacings(settings, find_inputs(root, [output] if output else [], scans.left_out))
     if not scans.inputs:
         raise scans.none_is_a_scan(root)
+    if isinstance(settings.spacing, Path):
+        unlisted = [each.image for each in scans.inputs if not each.spacing]
+        scans.notices += _listed(f"Scans without a spacing in {settings.spacing.name}", unlisted)
     if settings.subject:
         scans.notices += _without_subject(scans.inputs, settings.subject)
     for name, checksum in settings.recorded:
@@ -64,10 +67,12 @@ def _without_subject(inputs: list[Input], pattern: str) -> list[str]:
     strays = [each.image for each in inputs if not subject_of(scan_stem(each.image), pattern)]
     if len(strays) == len(inputs):
         raise UsageError(f"subject: `{pattern}` gives none for any scan, such as {strays[0]}")
-    named = ", ".join(strays[:_SHOWN]) + ", …" * (len(strays) > _SHOWN)
-    return [f"Scans that `{pattern}` gives no subject, and subjects.csv leaves out: {len(strays):,} ({named})"] * bool(
-        strays
-    )
+    return _listed(f"Scans that `{pattern}` gives no subject, and subjects.csv leaves out", strays)
+
+
+def _listed(heading: str, images: list[str]) -> list[str]:
+    named = ", ".join(images[:_SHOWN]) + ", ..." * (len(images) > _SHOWN)
+    return [f"{heading}: {len(images):,} ({named})"] if images else []
 
 
 def with_spacings(settings: Settings, inputs: list[Input]) -> list[Input]:

@@ -39,7 +39,8 @@ def test_each_tracing_is_measured_at_the_scale_of_its_own_place(screens, tmp_pat
     save_workbook("tr/all.xlsx", ["Image", "Contour", "X", "Y"], *vertices)
     save_workbook("spacing.xlsx", ["Image", "Pixel size", "Unit"], ["tall", 400, "µm"], ["square", 0.04, "cm"])
 
-    gumbelscan("measure", "in", "--contours", "tr", "-o", "out", "--spacing", "spacing.xlsx", "--jobs", 1)
+    printed = gumbelscan("measure", "in", "--contours", "tr", "-o", "out", "--spacing", "spacing.xlsx", "--jobs", 1)
+    assert "without a spacing in spacing.xlsx: 4 (across.dcm" in printed
     measured = rows(tmp_path / "out/measurements.csv")
     assert {row["name"]: (row["grade"], row["loin_width_mm"], row["loin_depth_mm"]) for row in measured} == {
         "dual/pane-1": ("ok", "20.0", "10.0"),
@@ -51,13 +52,16 @@ def test_each_tracing_is_measured_at_the_scale_of_its_own_place(screens, tmp_pat
         "square": ("ok", "40.0", "20.0"),
     }
 
-    save_workbook("carcass.xlsx", ["Image", "Loin area (cm^2)"], ["tall", 4.5])
+    save_workbook("carcass.xlsx", ["Image", "Loin area (cm^2)"], ["tall", 4.5], ["dual/pane-2", 0.6], ["dual", 2])
     gumbelscan("evaluate", "out", "--contours", "tr", "--reference", "carcass.xlsx", "--jobs", 1)
     pairs = [row for row in rows(tmp_path / "out/evaluation/agreement-pairs.csv") if "area_mm2" in row["measurement"]]
     areas = {(row["name"], row["against"]): (row["measured"], row["reference"]) for row in pairs}
     assert areas["dual/pane-1", "tracing"] == ("200.0", "200.0")
     assert areas["dual/pane-2", "tracing"] == ("50.0", "50.0")
-    assert areas["tall", "reference"] == ("400.0", "450.0")
+    assert [(name, *areas[name, against]) for name, against in areas if against == "reference"] == [
+        ("dual/pane-2", "50.0", "60.0"),
+        ("tall", "400.0", "450.0"),
+    ]
 
 
 @pytest.mark.usefixtures("screens")
@@ -71,3 +75,22 @@ def test_a_run_takes_each_pane_or_the_one_that_the_window_names(tmp_path):
     assert "for 2 images" in gumbelscan("report", "out", "--jobs", 1)
     gumbelscan("run", "in", "-o", "one", "--window", "170,0,150,240", "--jobs", 1)
     assert panes("one") == [("dual", "170", "0.1")]
+
+
+def test_a_tracing_in_another_pane_than_the_run_took_is_pointed_out(screens):
+    gumbelscan("run", "in", "-o", "out", "--window", "160,0,160,240", "--jobs", 1)
+    assert "lies outside the run's window" in gumbelscan("evaluate", "out", "--contours", "tr", "--jobs", 1)
+
+
+def test_a_mistyped_name_costs_no_vertex_in_silence(screens, tmp_path):
+    names = ["loin", "loin", "lion", "loin", "loin"]
+    write(
+        tmp_path,
+        {
+            "dual.csv": "\n".join(
+                ["contour,x,y", *(f"{name},{i * 30},{i * i}" for i, name in enumerate(names))]
+            ).encode()
+        },
+    )
+    printed = gumbelscan("measure", "in", "--contours", "dual.csv", "-o", "out", "--jobs", 1, status=1)
+    assert "line 4: a lone vertex of `lion`" in printed

@@ -50,6 +50,14 @@ def read_vertex_table(path: Path) -> list[Sheet]:
         if not blank[row, 0]:
             rows_of[image, frame].append((name, row))
 
+    for named in rows_of.values():
+        for i, (name, row) in enumerate(named[2:-2]):
+            around = {other for other, _ in named[i : i + 2] + named[i + 3 : i + 5]}
+            if len(around) == 1 and name not in around:
+                raise Refusal(
+                    f"line {table.lines[row]}: a lone vertex of `{name}` lies among those of `{around.pop()}`"
+                )
+
     def line(name: str, rows: list[int]) -> Line:
         # In gumbelscan's own tables, a name that comes again is a further part.
         group = name if stamps[rows[0]] else None

@@ -92,23 +92,14 @@ def reference_pairs(run: Run, path: Path, scans: Path) -> References:
         if frame.name in known and frame.grade != "excluded":
             by_row[frame.subject if by_subject else frame.image, id(known[frame.name])].append(frame)
     pairs, notes = [], ["Each pair is a subject, with the mean of its rows that are ok."] * by_subject
+    centre = np.mean if by_subject else np.median
     for (whole, _), frames in by_row.items():
         row, name = known[frames[0].name], frames[0].name if len(frames) == 1 and not by_subject else whole
         given = [(*matches[heading], row[heading]) for heading in matches if heading in row]
         for column, factor, value in given:
             if sum(other == column for other, *_ in given) > 1:
                 raise UsageError(f"{path}: more than one column gives {column}. Keep one.")
-            pairs.append(
-                _pair(
-                    run,
-                    column,
-                    "reference",
-                    name,
-                    frames,
-                    round(value * factor, 6),
-                    np.mean if by_subject else np.median,
-                )
-            )
+            pairs.append(_pair(run, column, "reference", name, frames, round(value * factor, 6), centre))
     pairs.sort(key=lambda pair: run.measurements.index(pair.measurement))
     for heading, (column, _) in matches.items():
         if column_key(column).startswith(f"{heading}_"):
@@ -130,16 +121,17 @@ def _rows_by_frame(run: Run, table: ImageTable[dict[str, float]], scans: Path) -
     images = {}
     # A subject's name may well fit several images.
     with suppress(*[InputError] * bool(subjects)):
-        images = table.lookup(((frame.image, frame.frame_name) for frame in run.frames), scans)
+        # The panes of a split screen show different things, so a row must name one.
+        images = table.lookup(((frame.name if frame.pane else frame.image, frame.name) for frame in run.frames), scans)
     if subjects and len(subjects) >= len(set(map(id, images.values()))):
         return {frame.name: subjects[frame.subject] for frame in run.frames if frame.subject in subjects}, True
     if not images:
         subject = next((frame.subject for frame in run.frames if frame.subject), None)
         raise UsageError(
-            f"{table.path} names none of the run's images, such as {run.frames[0].image}"
+            f"{table.path} names none of the run's images, such as {run.frames[0].name}"
             + (f", or subjects, such as {subject}" if subject else ". If its rows are animals, run with --subject.")
         )
-    return {frame.name: images[frame.frame_name] for frame in run.frames if frame.frame_name in images}, False
+    return images, False
 
 
 def agreement_files(pairs: Sequence[Pair], shown: Sequence[str]) -> tuple[list[dict[str, Any]], dict[str, bytes]]:

@@ -82,13 +82,21 @@ def score_frame(job: Scoring, task: tuple[FrameResult, Drawing]) -> tuple[Scored
     except InputError as error:
         problem = str(error)
 
+    window = frame.scan_window.box
     scored = Scored(
         traced.tolerance_px,
         score_points(traced, xy),
         score_by_strength(traced, xy, strength),
         tracing_json=json.dumps([polyline(contour) for contour in tracing], separators=(",", ":")),
         problem=problem,
-        doubts=tuple(reason for contour in tracing for reason in contour.reasons),
+        doubts=(
+            *(reason for contour in tracing for reason in contour.reasons),
+            *(
+                f"{each.name} lies outside the run's window"
+                for each in tracing
+                if window.overhang_px(each.xy).min() > 0
+            ),
+        ),
     )
     if frame.source:
         # The tracing takes the run's names, so that the same definitions measure both.
