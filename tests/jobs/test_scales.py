@@ -92,5 +92,5 @@ def test_a_mistyped_name_costs_no_vertex_in_silence(screens, tmp_path):
             ).encode()
         },
     )
-    printed = gumbelscan("measure", "in", "--contours", "dual.csv", "-o", "out", "--jobs", 1, status=1)
+    printed = gumbelscan("measure", "in", "--contours", "dual.csv", "-o", "out", "--jobs", 1, status=2)
     assert "line 4: a lone vertex of `lion`" in printed
