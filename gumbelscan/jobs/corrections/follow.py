@@ -1,10 +1,8 @@
-"""Letting the evaluation and the review page follow a correction."""
+"""Letting the evaluation and the review page follow a correction. Each is imported only if there is one."""
 
 from pathlib import Path
 
 from gumbelscan.config.settings import Settings
-from gumbelscan.jobs.evaluate.job import evaluate_again
-from gumbelscan.jobs.report.job import write_report
 from gumbelscan.jobs.tables import EVALUATION, REPORT
 
 
@@ -20,8 +18,12 @@ class Following:
         """Make those again that have gone, and say so."""
         notices = []
         if self._had_evaluation and not self._evaluation.exists():
+            from gumbelscan.jobs.evaluate.job import evaluate_again
+
             notices.append(evaluate_again(self._output, workers, show_progress))
         if self._had_page and not self._page.exists():
+            from gumbelscan.jobs.report.job import write_report
+
             write_report(self._output, None, workers.jobs, show_progress, timeout=workers.timeout)
             notices.append(f"The review page has been made again: {self._page}")
         return notices
