@@ -1,7 +1,9 @@
 """Tasks that misbehave, and ways to watch the processes that run them."""
 
+import gc
 import os
 import time
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 import psutil
@@ -12,6 +14,11 @@ def obey(order):
         os._exit(3)
     if order == "hang":
         time.sleep(60)
+    if order == "die while answering":
+        # The header of a long message, and no more.
+        (pipe,) = (each for each in gc.get_objects() if type(each) is Connection and each.writable)
+        os.write(pipe.fileno(), b"\0\1\0\0")
+        os._exit(3)
     if order == "raise":
         raise KeyError("oops")
     if isinstance(order, Path) and not order.exists():  # dies the first time only

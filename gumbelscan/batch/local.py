@@ -1,31 +1,38 @@
 """Worker processes on this machine.
 
-Each worker is a joblib (loky) executor of its own. When one dies or hangs, the task to blame is therefore the
-oldest that it holds, and the other workers carry on. It also avoids Windows' limit of 61 processes to a pool.
-`joblib.Parallel` cannot do this job: it has no time limit per task, and one death ends all of its workers.
+Each worker is a joblib (loky) process with pipes of its own. When one dies or hangs, the task to blame is therefore
+the oldest that it holds, and the other workers carry on. It also avoids Windows' limit of 61 processes to a pool.
+`joblib.Parallel` cannot do this job: it has no time limit per task, and one death ends all of its workers. Nor can
+loky's executor, which waits for ever if a worker dies half-way through sending a result.
 """
 
 import os
+import pickle
 import signal
 import time
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from multiprocessing.connection import Connection
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Any, Generic, Self
 
+import psutil
 from joblib import cpu_count
-from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
+from joblib.externals.loky.backend import get_context
 
 from gumbelscan.batch import worker
-from gumbelscan.batch.tasks import Failure, Result, Task, attempt
+from gumbelscan.batch.tasks import Failure, Result, Task
 from gumbelscan.core.errors import StoppedError
 
 _TICK_S = 0.25
 _START_S = 120.0
 _QUEUED = 3  # tasks held by a worker, so that it need not wait for the parent between them
+
+_Inbox = SimpleQueue[tuple["_Worker", bytes | None]]
+"""What each worker has sent: a greeting, then its outcomes in order, and None once it is dead."""
 
 
 @dataclass
@@ -35,25 +42,43 @@ class _Job(Generic[Task]):
 
 
 class _Worker:
-    def __init__(self, speaks: bool, modules: tuple[str, ...] = ()) -> None:
-        self.jobs: deque[tuple[_Job[Any], Future[Any]]] = deque()
+    """A thread serves each of its pipes, so that a stuck worker never holds the parent up."""
+
+    def __init__(self, inbox: _Inbox, speaks: bool, modules: tuple[str, ...] = ()) -> None:
+        self.jobs: deque[_Job[Any]] = deque()
+        self.started = False
         self.waited_s = 0.0
-        self._executor = ProcessPoolExecutor(
-            1, initializer=worker.start, initargs=(os.getpid(), speaks), env=worker.ENVIRONMENT
-        )
-        with _interrupt_held():
-            self.started: Future[Any] = self._executor.submit(worker.load, modules)
+        self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
+        loky = get_context("loky")
+        (their_tasks, tasks), (outcomes, their_outcomes) = loky.Pipe(duplex=False), loky.Pipe(duplex=False)
+        arguments = (their_tasks, their_outcomes, os.getpid(), speaks, modules)
+        self._process = loky.Process(target=worker.serve, args=arguments, env=worker.ENVIRONMENT, daemon=True)
+        with their_tasks, their_outcomes, _interrupt_held():
+            self._process.start()
+            Thread(target=self._send, args=[tasks], daemon=True).start()
+            Thread(target=self._receive, args=[outcomes, inbox], daemon=True).start()
 
     def give(self, function: Callable[[Any], Any], job: _Job[Any]) -> None:
-        try:
-            future = self._executor.submit(attempt, function, job.task)
-        except BrokenProcessPool as error:
-            future = Future()
-            future.set_exception(error)
-        self.jobs.append((job, future))
+        self._outbox.put(pickle.dumps((function, job.task)))
+        self.jobs.append(job)
 
     def kill(self) -> None:
-        self._executor.shutdown(kill_workers=True)
+        self._outbox.put(None)
+        with suppress(psutil.NoSuchProcess):
+            if self._process.is_alive():
+                psutil.Process(self._process.pid).kill()
+        self._process.join()
+
+    def _send(self, pipe: Connection) -> None:
+        with pipe, suppress(OSError):
+            while message := self._outbox.get():
+                pipe.send_bytes(message)
+
+    def _receive(self, pipe: Connection, inbox: _Inbox) -> None:
+        with pipe, suppress(EOFError, OSError):
+            while True:
+                inbox.put((self, pipe.recv_bytes()))
+        inbox.put((self, None))
 
 
 class LocalPool:
@@ -63,22 +88,20 @@ class LocalPool:
         self.size = jobs or cpu_count()
         self._timeout_s = timeout_s
         self._workers: list[_Worker] = []
+        self._inbox: _Inbox = SimpleQueue()
         self._stillborn = 0
 
     def __enter__(self) -> Self:
-        # loky replaces a worker that has grown large, and says so in words that would only alarm.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
         return self
 
     def __exit__(self, *_: object) -> None:
-        for each in self._workers:
-            each.kill()
-        self._workers.clear()
+        while self._workers:
+            self._workers.pop().kill()
 
     def start(self, count: int, *modules: str) -> None:
         """Have up to `count` workers import `modules` now, while the caller gets the tasks ready."""
         while len(self._workers) < min(count, self.size):
-            self._workers.append(_Worker(speaks=not self._workers, modules=modules))
+            self._workers.append(_Worker(self._inbox, not self._workers, modules))
 
     def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result | Failure]]:
         """Each task with its outcome, in any order. A task whose worker dies gets one more try."""
@@ -89,13 +112,17 @@ class LocalPool:
             busy = [each for each in self._workers if each.jobs]
             if not busy:
                 return
-            before = time.monotonic()
-            wait([each.jobs[0][1] for each in busy], _TICK_S, FIRST_COMPLETED)
+            before, sender, message = time.monotonic(), None, None
+            with suppress(Empty):
+                sender, message = self._inbox.get(timeout=_TICK_S)
             # Time spent stopped (Ctrl-Z, a closed lid) is not held against a task.
             elapsed_s = min(time.monotonic() - before, 2 * _TICK_S)
+            if sender and sender in self._workers:
+                yield from self._hear(sender, message, waiting)
             for each in busy:
-                each.waited_s += elapsed_s
-                yield from self._collect(each, waiting)
+                each.waited_s = 0 if each is sender else each.waited_s + elapsed_s
+                if each.waited_s > (self._timeout_s if each.started else _START_S):
+                    yield from self._bury(each, waiting, hung=True)
 
     def _hand_out(self, function: Callable[[Any], Any], fresh: Iterator[_Job[Any]], waiting: deque[_Job[Any]]) -> None:
         while True:
@@ -104,38 +131,32 @@ class LocalPool:
                 waiting.append(job)
             if not waiting:
                 return
-            idlest = min(self._workers, key=lambda each: len(each.jobs), default=None)
-            if idlest is None or (idlest.jobs and len(self._workers) < self.size):
-                idlest = _Worker(speaks=not self._workers)
-                self._workers.append(idlest)
+            if all(each.jobs for each in self._workers):
+                self.start(len(self._workers) + 1)
+            idlest = min(self._workers, key=lambda each: len(each.jobs))
             if len(idlest.jobs) >= (_QUEUED if len(waiting) > _QUEUED * self.size else 1):
                 return
             idlest.give(function, waiting.popleft())
 
-    def _collect(self, each: _Worker, waiting: deque[_Job[Any]]) -> Iterator[tuple[Any, Any]]:
-        while each.jobs and each.jobs[0][1].done():
-            job, future = each.jobs[0]
-            error = future.exception()
-            if isinstance(error, BrokenProcessPool):
-                yield from self._bury(each, waiting, hung=False)
-                return
-            each.jobs.popleft()
-            each.waited_s = 0
-            yield job.task, Failure.of(error) if isinstance(error, Exception) else future.result()
-        if each.jobs and each.waited_s > (self._timeout_s if each.started.done() else _START_S):
-            yield from self._bury(each, waiting, hung=True)
+    def _hear(self, each: _Worker, message: bytes | None, waiting: deque[_Job[Any]]) -> Iterator[tuple[Any, Any]]:
+        if message is None:
+            yield from self._bury(each, waiting, hung=False)
+        elif each.started:
+            yield each.jobs.popleft().task, pickle.loads(message)
+        each.started = True
 
     def _bury(self, each: _Worker, waiting: deque[_Job[Any]], hung: bool) -> Iterator[tuple[Any, Failure]]:
-        started = each.started.done() and not each.started.exception()
         each.kill()
         self._workers.remove(each)
-        suspect, *bystanders = (job for job, _ in each.jobs)
-        waiting.extendleft(bystanders)
-        self._stillborn = 0 if started else self._stillborn + 1
+        self._stillborn = 0 if each.started else self._stillborn + 1
         if self._stillborn > 2 * self.size:
             raise StoppedError("Worker processes die before they take any work. Is there enough memory for --jobs?")
-        suspect.deaths += started
-        if started and hung:
+        if not each.jobs:
+            return
+        suspect, *bystanders = each.jobs
+        waiting.extendleft(bystanders)
+        suspect.deaths += each.started
+        if each.started and hung:
             yield suspect.task, Failure.of_timeout(self._timeout_s)
         elif suspect.deaths > 1:
             yield suspect.task, Failure.of_death()

@@ -1,4 +1,4 @@
-"""How a local worker process sets itself up."""
+"""The life of a local worker process."""
 
 import ctypes
 import faulthandler
@@ -6,12 +6,17 @@ import gc
 import importlib
 import logging
 import os
+import pickle
 import signal
 import sys
 import threading
 import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
 
 import psutil
+
+from gumbelscan.batch.tasks import attempt
 
 ENVIRONMENT = {
     # One thread each: the workers fill the cores, and sums do not depend on a thread count.
@@ -28,16 +33,31 @@ ENVIRONMENT = {
     # glibc would hand every image-sized array back to the system, and fault it in again for the next frame.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
-    # With this set, loky leaves the fault handler alone; a crash is reported as a failed row instead.
-    "PYTHONFAULTHANDLER": "0",
 }
 _PR_SET_PDEATHSIG = 1
 
 
-def start(parent_pid: int, speaks: bool) -> None:
+def serve(tasks: Connection, outcomes: Connection, parent_pid: int, speaks: bool, modules: tuple[str, ...]) -> None:
+    """Import `modules`, greet the parent, and answer each task until the parent has gone."""
+    _set_up(parent_pid, speaks)
+    for module in modules:
+        importlib.import_module(module)
+    with suppress(EOFError, OSError):
+        outcomes.send_bytes(b"ready")
+        while True:
+            outcome = attempt(_do, tasks.recv_bytes())
+            outcomes.send_bytes(pickle.dumps(outcome))
+
+
+def _do(message: bytes) -> object:
+    function, task = pickle.loads(message)
+    return function(task)
+
+
+def _set_up(parent_pid: int, speaks: bool) -> None:
     """Leave Ctrl-C to the parent, and do not outlive it. Only a worker that `speaks` passes notices on."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    faulthandler.disable()
+    faulthandler.disable()  # a crash is reported as a failed row
     if not speaks:
         logging.getLogger("gumbelscan").setLevel(logging.ERROR)
     if sys.platform == "linux":
@@ -46,11 +66,6 @@ def start(parent_pid: int, speaks: bool) -> None:
     threading.Thread(target=_follow, args=[parent_pid], daemon=True).start()
     # Importing numba makes many objects, which the default threshold would sweep again and again.
     gc.set_threshold(100_000)
-
-
-def load(modules: tuple[str, ...]) -> None:
-    for module in modules:
-        importlib.import_module(module)
 
 
 def _follow(parent_pid: int) -> None:

@@ -9,7 +9,7 @@ from tests.hazards import obey
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_only_the_guilty_tasks_fail(jobs, tmp_path):
     innocent = [*range(30), tmp_path / "killed by something else"]
-    tasks = [*innocent[:10], "die", *innocent[10:20], "hang", "raise", *innocent[20:]]
+    tasks = [*innocent[:10], "die", *innocent[10:20], "hang", "raise", "die while answering", *innocent[20:]]
     with LocalPool(jobs, timeout_s=2) as pool:
         outcomes = list(pool.map(obey, tasks))
     assert len(outcomes) == len(tasks)
@@ -18,6 +18,7 @@ def test_only_the_guilty_tasks_fail(jobs, tmp_path):
     assert outcomes == {
         **{task: f"did {task}" for task in innocent},
         "die": Failure.of_death(),
+        "die while answering": Failure.of_death(),
         "hang": Failure.of_timeout(2),
     }
 
