@@ -15,7 +15,7 @@ from gumbelscan.detectors.gumbel import gumbel_points
 from gumbelscan.detectors.paper import paper_points
 from gumbelscan.learning.model import Model
 from gumbelscan.learning.predict import find_contours
-from gumbelscan.measurements.definitions import check_definitions, usual_definitions
+from gumbelscan.measurements.definitions import check_definitions
 from gumbelscan.measurements.scale import Yardstick, scale_of
 from gumbelscan.measurements.take import measure
 from gumbelscan.window.contact import trim_to_tissue
@@ -65,8 +65,7 @@ def _measure(
 ) -> Analysis:
     spacing, scale_doubts, marks_xy = scale_of(scan, given, Yardstick(settings.ruler, settings.probe_width), contours)
     upright = scan.flip.contours(contours)
-    definitions = settings.measurements or usual_definitions(upright, settings.counted)
-    measured = measure(upright, definitions, spacing, scan, settings.units)
+    measured = measure(upright, settings.definitions(upright), spacing, scan, settings.units)
     doubts = [*(reason for contour in contours for reason in contour.reasons), *scale_doubts, *measured.problems]
     calipers, window = scan.flip.contours(measured.calipers), scan.flip.window(scan.window)
     return Analysis(

@@ -1,6 +1,6 @@
 """Every setting of a run, declared once. Configs, options, `gumbelscan defaults` and the docs all come from here."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
@@ -10,10 +10,10 @@ import click
 from gumbelscan.config import kinds
 from gumbelscan.config.kinds import FLAG, Number, Word
 from gumbelscan.core.errors import UsageError
-from gumbelscan.core.geometry import Box, GivenSpacing
+from gumbelscan.core.geometry import Box, Contour, GivenSpacing
 from gumbelscan.core.points import DEFAULT_MIN_STRENGTH
 from gumbelscan.core.window import Apex, Framing, Polygon
-from gumbelscan.measurements.definitions import Definition
+from gumbelscan.measurements.definitions import Definition, usual_definitions
 
 
 def _setting(default: Any, text: str, kind: kinds.Value, *, shapes_results: bool = True) -> Any:
@@ -111,6 +111,10 @@ class Settings:
         rivals = {"spacing": self.given_spacing, "ruler": self.ruler, "probe_width": self.probe_width}
         if len(named := [name for name, value in rivals.items() if value]) > 1:
             raise UsageError(f"{' and '.join(named)} each give the scale of every scan. Keep one of them.")
+
+    def definitions(self, upright: Sequence[Contour] = ()) -> tuple[Definition, ...]:
+        """What is measured: the named measurements, or else the usual ones for these contours."""
+        return self.measurements or (*usual_definitions(upright, self.counted),)
 
     @property
     def given_spacing(self) -> GivenSpacing | None:

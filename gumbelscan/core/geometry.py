@@ -3,6 +3,7 @@
 Coordinates are (x, y) = (column, row) of the whole image, with the centre of the top-left pixel at (0, 0).
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -82,8 +83,12 @@ class Contour:
 
     @property
     def reasons(self) -> list[str]:
-        """The doubts as a row gives them: with its name in front, unless they are about the whole image."""
-        return [doubt if doubt.startswith("the image") else f"{self.name}: {doubt}" for doubt in self.doubts]
+        return as_reasons(self.name, self.doubts)
+
+
+def as_reasons(name: str, doubts: Iterable[str]) -> list[str]:
+    """Doubts as a row gives them: with the name of what is in doubt in front, unless they are about the whole image."""
+    return [doubt if doubt.startswith("the image") else f"{name}: {doubt}" for doubt in doubts]
 
 
 def expand_ranges(start: NDArray[np.intp], stop: NDArray[np.intp]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:

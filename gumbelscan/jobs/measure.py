@@ -20,7 +20,6 @@ from gumbelscan.jobs.scans import Scans, cause, frames_at, list_scans, output_fo
 from gumbelscan.jobs.tables import DERIVED, TABLES, write_summary
 from gumbelscan.jobs.tally import Tally, tally
 from gumbelscan.jobs.traced import TracedSet, traced_set
-from gumbelscan.measurements.definitions import usual_definitions
 from gumbelscan.pipeline import measure_frame
 
 _RESULTS = ("overlays/", "contours/")
@@ -48,8 +47,7 @@ def measure(
         folder.write("run.yaml", record_yaml(settings, None, spacing_sha256(settings)))
         rows: dict[Place, FrameResult] = {}
         settings = replace(settings, counted=traced.counted)
-        measured = settings.measurements or usual_definitions((), settings.counted)
-        for place, (row, files) in traced.map(partial(_measure, settings), measured=measured):
+        for place, (row, files) in traced.map(partial(_measure, settings), measured=settings.definitions()):
             rows[place] = row
             for name, data in files.items():
                 folder.write(name, data)

@@ -7,7 +7,6 @@ from gumbelscan.core.flips import Flip
 from gumbelscan.core.frame import Frame, pane_of
 from gumbelscan.core.geometry import Contour
 from gumbelscan.io.run_folder.rows import FrameResult
-from gumbelscan.measurements.definitions import usual_definitions
 from gumbelscan.measurements.take import Measured, measure
 from gumbelscan.window.upright import prepare
 
@@ -17,8 +16,9 @@ def measure_again(
 ) -> Measured:
     """Contours on the scan of a row, at the row's scale. The `frame` is asked for only if it is needed."""
     flip = Flip.of(row.size, settings.framing)
-    definitions = settings.measurements or usual_definitions(flip.contours(contours), settings.counted)
+    upright = flip.contours(contours)
+    definitions = settings.definitions(upright)
     picture = frame() if any(each.needs_scan for each in definitions) else None
     scan = prepare(pane_of(picture, contours), settings.framing) if picture else None
-    measured = measure(flip.contours(contours), definitions, row.spacing, scan, settings.units)
+    measured = measure(upright, definitions, row.spacing, scan, settings.units)
     return Measured(measured.values, flip.contours(measured.calipers), measured.problems)

@@ -48,7 +48,7 @@ def list_scans(settings: Settings, output: Path | None = None) -> Scans:
         raise UsageError("Say which scans to use: give INPUT, or `input:` in the config.")
     if output is not None and root.resolve() == output.resolve():
         raise UsageError(f"{output} is the input. Choose another output folder; a subfolder of it will do.")
-    scans.inputs = with_spacings(settings, find_inputs(root, [output] if output else [], scans.left_out))
+    scans.inputs = _with_spacings(settings, find_inputs(root, [output] if output else [], scans.left_out))
     if not scans.inputs:
         raise scans.none_is_a_scan(root)
     if isinstance(settings.spacing, Path):
@@ -75,7 +75,7 @@ def _listed(heading: str, images: list[str]) -> list[str]:
     return [f"{heading}: {len(images):,} ({named})"] if images else []
 
 
-def with_spacings(settings: Settings, inputs: list[Input]) -> list[Input]:
+def _with_spacings(settings: Settings, inputs: list[Input]) -> list[Input]:
     """An input that a table leaves out keeps its own calibration, if it has one."""
     if not isinstance(settings.spacing, Path) or not inputs:
         return [each._replace(spacing=settings.given_spacing) for each in inputs]

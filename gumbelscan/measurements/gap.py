@@ -7,14 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from gumbelscan.core.geometry import Contour, runs_down
+from gumbelscan.core.masks.curves import LINE_WIDTH_PX
 from gumbelscan.measurements.crossings import crossings
 from gumbelscan.measurements.definitions import Definition
 from gumbelscan.measurements.faces import face_depths_px
 from gumbelscan.measurements.scene import Floats, Scene, Unmeasurable
 
 _SAMPLES = 256
-_PEN_PX = 3.5
-"""A traced band that is no thicker than this is a line, and says nothing of the band's faces."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +129,7 @@ def _gap(scene: Scene, first: str, second: str) -> Gap:
 
 def _face(scene: Scene, gap: Gap, side: Surface) -> Surface:
     contour = side.parts[0]
-    if contour.band_px is not None and np.median(contour.band_px) > _PEN_PX:
+    if contour.band_px is not None and np.median(contour.band_px) > LINE_WIDTH_PX:
         order = contour.xy[:, 0].argsort()
         return replace(side, inset=(contour.xy[order, 0], contour.band_px[order] / 2))
     x, y = side.samples

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from gumbelscan.core.geometry import Contour, Spacing
+from gumbelscan.core.geometry import Contour, Spacing, as_reasons
 from gumbelscan.core.units import unit_mm
 from gumbelscan.measurements import architecture, intensity, regions, thickness
 from gumbelscan.measurements.definitions import KINDS, Definition
@@ -62,7 +62,7 @@ def measure(
             values |= _column(definition, finding.value, units if spacing else "px")
         values |= {f"{name}_{more}": value for more, value in finding.more.items()}
         calipers |= {xy.tobytes(): Contour(name, xy, closed=len(xy) > 2) for xy in finding.marks}
-        doubts += (doubt if doubt.startswith("the image") else f"{name}: {doubt}" for doubt in finding.doubts)
+        doubts += as_reasons(name, finding.doubts)
     problems = [f"no {', '.join(names)}: {reason}" for reason, names in missing.items()]
     return Measured(values, tuple(calipers.values()), tuple(dict.fromkeys([*problems, *doubts])))
 

@@ -20,7 +20,7 @@ def without_graphics(image: Grey, colour: NDArray[np.uint8] | None, window: Wind
     part = image[window.box.slices]
     drawn = _box_edges(part)
     if colour is not None:
-        drawn |= coloured(colour[window.box.slices], window.mask)
+        drawn |= _coloured(colour[window.box.slices], window.mask)
     if not drawn.any():
         return image
     columns = np.flatnonzero(drawn.any(axis=0))
@@ -32,7 +32,7 @@ def without_graphics(image: Grey, colour: NDArray[np.uint8] | None, window: Wind
     return clean
 
 
-def coloured(colour: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def _coloured(colour: NDArray[np.uint8], inside: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The pixels of (rows, columns, RGB) whose hue is not the tint of the scan, and the rim that coding smears."""
     step = max(max(inside.shape) // 100, 1)
     sample = colour[::step, ::step][inside[::step, ::step]].astype(np.float32)

@@ -13,7 +13,8 @@ from gumbelscan.core.masks.pieces import Piece, pieces_of
 _SPECK_AREA_SHARE = 0.02
 _SPECK_LENGTH_SHARE = 0.15
 _PEN_WIDTH_PX = 6.5
-_LINE_WIDTH_PX = 3.5
+LINE_WIDTH_PX = 3.5
+"""A stroke that is no thicker than this is a line, and says nothing of the thickness of what it marks."""
 
 Curve = NDArray[np.float64]
 
@@ -36,7 +37,7 @@ def mask_regions(mask: NDArray[np.bool_]) -> list[Curve]:
         if (strokes[piece.box.slices] & piece.mask & ~unused[piece.box.slices]).any():
             continue
         length_px = max(piece.mask.shape)
-        if width_px <= _LINE_WIDTH_PX and length_px > max(15 * width_px, 20, longest / 2):
+        if width_px <= LINE_WIDTH_PX and length_px > max(15 * width_px, 20, longest / 2):
             raise Refusal("has a line that does not close; close it, or read it as a layer with --shape layers")
         if piece.area_px2 >= _SPECK_AREA_SHARE * largest:
             curves.append(boundary(piece.mask) + np.array(piece.box[:2]))

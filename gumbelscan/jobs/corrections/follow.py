@@ -16,14 +16,17 @@ class Following:
 
     def renew(self, workers: Settings, show_progress: bool = False) -> list[str]:
         """Make those again that have gone, and say so."""
-        notices = []
-        if self._had_evaluation and not self._evaluation.exists():
-            from gumbelscan.jobs.evaluate.job import evaluate_again
-
-            notices.append(evaluate_again(self._output, workers, show_progress))
+        notices = self.renew_evaluation(workers, show_progress)
         if self._had_page and not self._page.exists():
             from gumbelscan.jobs.report.job import write_report
 
             write_report(self._output, None, workers.jobs, show_progress, timeout=workers.timeout)
             notices.append(f"The review page has been made again: {self._page}")
         return notices
+
+    def renew_evaluation(self, workers: Settings, show_progress: bool) -> list[str]:
+        if not self._had_evaluation or self._evaluation.exists():
+            return []
+        from gumbelscan.jobs.evaluate.job import evaluate_again
+
+        return [evaluate_again(self._output, workers, show_progress)]

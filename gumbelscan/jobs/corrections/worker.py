@@ -18,7 +18,6 @@ from gumbelscan.io.tracings.naming import name_structures
 from gumbelscan.jobs.corrections.origin import attributed, on_another_scan
 from gumbelscan.jobs.results import Files, frame_files, frame_result
 from gumbelscan.jobs.scans import frames_at
-from gumbelscan.measurements.definitions import usual_definitions
 from gumbelscan.pipeline import measure_frame
 
 
@@ -46,7 +45,7 @@ def measure_edit(folder: Path, settings: Settings, edit: Edit) -> tuple[FrameRes
 
     # The model's structures decide the columns, so that one which was deleted or misnamed is missed.
     upright = Flip.of(frame.size, settings.framing).contours(drawn)
-    settings = replace(settings, measurements=settings.measurements or (*usual_definitions(upright),))
+    settings = replace(settings, measurements=settings.definitions(upright))
     found = measure_frame(frame, contours, settings, place.source.spacing)
     x, y = read_points(folder, place.name)[0].T
     files = frame_files(place, frame, replace(found, points=replace(NO_POINTS, x=x, y=y)), settings)

@@ -19,7 +19,6 @@ from gumbelscan.io.run_folder.read import read_contours, read_points
 from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.io.tracings.load import Drawing
 from gumbelscan.jobs.remeasure import measure_again
-from gumbelscan.measurements.definitions import usual_definitions
 from gumbelscan.measurements.scene import NO_SCAN
 from gumbelscan.measurements.take import Measured
 from gumbelscan.metrics.contours import ContourScores, joined_parts, pair_contours, score_contour
@@ -64,8 +63,7 @@ class Scored:
 def score_frame(job: Scoring, task: tuple[FrameResult, Drawing]) -> tuple[Scored, bytes | None]:
     """The scores, and the overlay if one is wanted and can be had. A tracing that cannot be used is an error."""
     frame, drawing = task
-    measured = job.settings.measurements or usual_definitions((), job.settings.counted)
-    marked = drawing.on(frame.size, spacing=frame.spacing, measured=measured)
+    marked = drawing.on(frame.size, spacing=frame.spacing, measured=job.settings.definitions())
     tracing = tuple(each for each in marked if len(each.xy) > 1)
     if not tracing:
         return Scored(traced_values=_measured(job, frame, (), ()).values), None
@@ -120,8 +118,8 @@ def _contour_scores(tracing: Contours, found: Contours, size: tuple[int, int]) -
 
 def _measured(job: Scoring, frame: FrameResult, tracing: Contours, found: Contours) -> Measured:
     upright = Flip.of(frame.size, job.settings.framing).contours(found)
-    definitions = job.settings.measurements or (*usual_definitions(upright, job.settings.counted),)
-    return measure_again(frame, tracing, replace(job.settings, measurements=definitions), partial(_scan, job, frame))
+    settings = replace(job.settings, measurements=job.settings.definitions(upright))
+    return measure_again(frame, tracing, settings, partial(_scan, job, frame))
 
 
 def _scan(job: Scoring, frame: FrameResult) -> Frame | None:

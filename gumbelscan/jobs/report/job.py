@@ -18,7 +18,7 @@ from gumbelscan.core.errors import Refusal
 from gumbelscan.io.files import parse_json, reading
 from gumbelscan.io.run_folder.read import Run
 from gumbelscan.io.tables.own import read_own_csv
-from gumbelscan.jobs.evaluate.job import evaluate_again
+from gumbelscan.jobs.corrections.follow import Following
 from gumbelscan.jobs.finished_run import finished_run
 from gumbelscan.jobs.report.worker import CHANGED, MOVED, Pictured, PictureTask, Wanted, draw_pictures
 from gumbelscan.jobs.tables import EVALUATION, REPORT
@@ -50,12 +50,10 @@ def write_report(
 ) -> ReportSummary:
     """`images` is where the run's input is now, if it has moved."""
     output, workers, images = Path(output), make_settings(jobs=jobs, timeout=timeout), images and Path(images)
-    evaluation = output / EVALUATION / "summary.json"
-    evaluated, notices = evaluation.exists(), []
+    following = Following(output)
     with finished_run(output, images or None) as finished:
         finished.apply_reviews(workers)
-    if evaluated and not evaluation.exists():
-        notices.append(evaluate_again(output, workers, show_progress))
+    notices = following.renew_evaluation(workers, show_progress)
     with LocalPool(workers.jobs, workers.timeout) as pool, OutputFolder(output) as folder:
         run, scans = finished.run, finished.scans
         pool.start(len(run.frames), draw_pictures.__module__)
