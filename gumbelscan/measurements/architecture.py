@@ -15,14 +15,14 @@ _MOST_EXTENDED = 0.75
 def fascicle_angle(scene: Scene, definition: Definition) -> Finding:
     """To the horizontal, without a sign."""
     gap, angle_deg, doubts = _fascicles(scene, definition)
-    return Finding(abs(angle_deg), _drawn(scene, gap, angle_deg), doubts=doubts)
+    return Finding(abs(angle_deg), _marks(scene, gap, angle_deg), doubts=doubts)
 
 
 def pennation(scene: Scene, definition: Definition) -> Finding:
     """To the straight line that fits the deep layer."""
     gap, angle_deg, doubts = _fascicles(scene, definition)
     deep_deg = np.degrees(np.arctan(gap.lower.slope * _aspect(scene)))
-    return Finding(float(90 - abs(90 - abs(angle_deg - deep_deg))), _drawn(scene, gap, angle_deg), doubts=doubts)
+    return Finding(float(90 - abs(90 - abs(angle_deg - deep_deg))), _marks(scene, gap, angle_deg), doubts=doubts)
 
 
 def fascicle_length(scene: Scene, definition: Definition) -> Finding:
@@ -66,6 +66,10 @@ def _seen_part(gap: Gap, ends: Floats) -> Floats:
     """A fascicle without what lies beyond the end of the layer that it runs to."""
     x = np.array([np.clip(ends[0, 0], *gap.upper.ends), np.clip(ends[1, 0], *gap.lower.ends)])
     return ends[0] + ((x - ends[0, 0]) / (ends[1, 0] - ends[0, 0]))[:, None] * (ends[1] - ends[0])
+
+
+def _marks(scene: Scene, gap: Gap, angle_deg: float) -> list[Floats]:
+    return scene.once((gap, "drawn"), lambda: _drawn(scene, gap, angle_deg))
 
 
 def _drawn(scene: Scene, gap: Gap, angle_deg: float) -> list[Floats]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Literal
 
 import numpy as np
@@ -9,7 +10,7 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from gumbelscan.core.errors import Refusal
-from gumbelscan.core.geometry import Source
+from gumbelscan.core.geometry import Contour, Source, resample
 from gumbelscan.io.files import MEGABYTE, check_size, typed
 
 MAX_TRACING_BYTES = 100 * MEGABYTE
@@ -39,6 +40,11 @@ class Line:
     """Its label's name, for a plain mask in a set that tells structures apart by their labels."""
     label: str = ""
     band_px: NDArray[np.float64] | None = None
+
+    @cached_property
+    def centre(self) -> NDArray[np.float64]:
+        """The mean along its length, however its vertices are spaced."""
+        return resample(Contour("", self.xy, bool(self.closed)), np.ptp(self.xy, axis=0).max() / 100).mean(axis=0)
 
 
 @dataclass(frozen=True, eq=False)

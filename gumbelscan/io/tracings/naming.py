@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.core.geometry import Contour, resample, runs_down
+from gumbelscan.core.geometry import runs_down
 from gumbelscan.io.names import fold
 from gumbelscan.io.tracings.load import Drawing
 from gumbelscan.io.tracings.marks import Line
@@ -99,7 +99,7 @@ def _usual(images: Iterable[Mapping[tuple[str, bool], list[Parts]]]) -> dict[tup
 
 def _swap_sides(images: list[list[Parts]]) -> bool:
     """Whether regions lie side by side, so that the upper one is now the left and now the right."""
-    centres = [np.array(list(map(_centre, structures))) for structures in images if len(structures) > 1]
+    centres = [np.array([parts[0].centre for parts in structures]) for structures in images if len(structures) > 1]
     across, down = sum((np.ptp(each, axis=0) for each in centres), np.zeros(2))
     return bool(across > 2 * down) and len({each[0, 0] < each[-1, 0] for each in centres}) > 1
 
@@ -148,10 +148,5 @@ def _numbers(places: NDArray[np.float64], usual: _Usual) -> tuple[list[int], boo
 
 def _place(parts: Parts, from_the_left: bool = False) -> float:
     """Its depth. Layers that run down the image count from the left."""
-    x, y = _centre(parts)
+    x, y = parts[0].centre
     return float(x if from_the_left or (not parts[0].closed and runs_down(parts[0].xy)) else y)
-
-
-def _centre(parts: Parts) -> NDArray[np.float64]:
-    xy = parts[0].xy
-    return resample(Contour("", xy, bool(parts[0].closed)), np.ptp(xy, axis=0).max() / 100).mean(axis=0)

@@ -75,8 +75,9 @@ class Reviews:
 
     def see(self, rows: Sequence[FrameResult]) -> None:
         """Tie each new edit to the scan of its frame in `rows`, which are those that the user had before them."""
-        scans = {row.name: self.scan_of(row) for row in rows}
-        for name in self.unseen():
+        unseen = self.unseen()
+        scans = {row.name: self.scan_of(row) for row in rows if row.name in unseen}
+        for name in unseen:
             roi = self._roi(name)
             self.update(name, roi=roi, edited_on=scans.get(name) if roi else None)
 

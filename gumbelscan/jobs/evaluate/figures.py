@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import asdict
+from itertools import product
 from math import isnan
 from typing import Any
 
@@ -86,7 +87,7 @@ def contour_scores(scored: list[tuple[FrameResult, Scored]], run: Run, files: di
         means = {key: average([scores[key] for scores in group])._asdict() for key in asdict(missed[name])}
         return {"contour": name, "images": images} | counts | means
 
-    return {"contours": [overall(name, images) for name in kinds for images in shown_groups(run)]}
+    return {"contours": [overall(name, images) for name, images in product(kinds, shown_groups(run))]}
 
 
 def _identity(frame: FrameResult) -> Record:
