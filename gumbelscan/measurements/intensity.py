@@ -81,10 +81,13 @@ def _place_box(scene: Scene, definition: Definition, size: Floats, around: Box, 
     covered = sums[height:, width:] - sums[:-height, width:] - sums[height:, :-width] + sums[:-height, :-width]
     top, left = np.nonzero(covered == width * height)
     if definition.has_site:
-        xy = np.vstack(scene.region(definition)) if definition.of else None
-        ends = gap_between(scene, definition).ends if xy is None else (xy[:, 0].min(), xy[:, 0].max())
-        site = scene.site(definition, *ends, np.array([1.0, 0]), scene.scale[0])
-        there = left == round(site - around.x - (width - 1) / 2)
+        if definition.of:
+            along, x = 0, np.vstack(scene.region(definition))[:, 0]
+            site = scene.site(definition, x.min(), x.max(), np.array([1.0, 0]), scene.scale[0])
+        else:
+            gap = gap_between(scene, definition)
+            along, (site,) = gap.axes[0], gap.site(scene, definition)
+        there = (left, top)[along] == round(site - around[along] - ((width, height)[along] - 1) / 2)
         top, left, no_room = top[there], left[there], f"{no_room} at its site"
     if not len(top):
         raise Unmeasurable(no_room)

@@ -112,3 +112,9 @@ def test_a_box_that_cannot_be_placed_gives_no_number(box, reason):
     found = taken([LOIN], SPECKLE, m=OF_LOIN | box)
     assert not found.measurements
     assert reason in found.doubts[0]
+
+
+def test_a_box_between_walls_has_its_site_down_the_image():
+    walls = [line("near", (99.5, -0.5), (99.5, 299.5)), line("far", (299.5, -0.5), (299.5, 299.5))]
+    found = taken(walls, m={"kind": "intensity", "between": ["near", "far"], "box_px": 20, "at": 0.75})
+    assert found.calipers[0].xy.mean(axis=0) == pytest.approx([199.5, 224.5], abs=0.5)
