@@ -80,6 +80,8 @@ class Contour:
     """The class that it was traced as, where its name numbers it: `rib` for `rib2`."""
     band_px: NDArray[np.float64] | None = None
     """For the centre line of a traced band, the band's thickness at each vertex, along the column or row."""
+    expected_error_px: float | None = None
+    """For a model's contour, how far it is expected to lie from a tracing, on average along it."""
 
     @property
     def reasons(self) -> list[str]:

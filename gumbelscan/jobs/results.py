@@ -21,6 +21,8 @@ def frame_result(place: Place, frame: Frame, found: Analysis) -> FrameResult:
         cells |= {f"apex_{axis}": round(float(value), 2) for axis, value in found.window.apex._asdict().items()}
     if found.spacing:
         cells |= {"spacing_x_mm": found.spacing.x_mm, "spacing_y_mm": found.spacing.y_mm}
+    if errors := [each.expected_error_px for each in found.contours if each.expected_error_px is not None]:
+        cells["expected_error_px"] = round(max(errors), 1)
     measured = found.contours or found.measurements
     sources = {contour.source for contour in found.contours} or {"traced"}
     row = replace(

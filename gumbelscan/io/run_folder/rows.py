@@ -17,7 +17,7 @@ from gumbelscan.io.names import PANE
 SUMMARY_COLUMNS = (
     *("image", "status", "message", "frame", "time_s", "name", "width", "height", "points"),
     *("window", "window_x", "window_y", "window_width", "window_height", "apex_x", "apex_y", "window_outline"),
-    *("spacing_x_mm", "spacing_y_mm", "spacing_source", "pane", "checksum", "ruler_marks"),
+    *("spacing_x_mm", "spacing_y_mm", "spacing_source", "pane", "checksum", "ruler_marks", "expected_error_px"),
 )
 MEASUREMENT_COLUMNS = ("image", "frame", "time_s", "name", "grade", "reason", "spacing_source", "source", "subject")
 """Each measurement adds a column after these."""
@@ -49,6 +49,7 @@ class FrameResult(Struct, frozen=True, omit_defaults=True, gc=False):
     spacing_y_mm: float | None = None
     spacing_source: str = ""
     ruler_marks: str = ""
+    expected_error_px: float | None = None
     grade: Literal["", "ok", "check", "excluded"] = ""
     reason: str = ""
     source: Source | None = None
