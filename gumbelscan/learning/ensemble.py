@@ -49,4 +49,6 @@ def one_thread() -> AbstractContextManager:
 
 @cache
 def _libraries() -> ThreadpoolController:
+    import scipy.linalg.cython_blas  # noqa: F401 - compiled loops use SciPy's own BLAS, and only a loaded one is found
+
     return ThreadpoolController()

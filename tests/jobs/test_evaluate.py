@@ -173,7 +173,7 @@ def test_bad_usage_says_what_to_change(tmp_path):
 def test_evaluate_and_report_start_without_the_slow_libraries():
     code = "import sys, gumbelscan.jobs.evaluate.job, gumbelscan.jobs.report.job; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"matplotlib", "numba", "scipy", "sklearn"} & set(loaded)
+    assert not {"matplotlib", "numba", "scipy"} & set(loaded)
 
 
 @pytest.mark.parametrize(("name", "shape"), [("muscle", "layers"), ("fetal-head", "region")])

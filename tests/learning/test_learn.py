@@ -1,5 +1,3 @@
-import subprocess
-import sys
 from dataclasses import replace
 
 import cv2
@@ -142,8 +140,3 @@ def test_tracings_unrelated_to_their_images_show_in_the_error_and_the_grade():
     found = find(model, draw("", (100, 100), [], rng).image)
     assert found.doubts
     assert fill(found.contours[0].xy, (100, 100)).any()
-
-
-def test_using_a_model_imports_no_learning_library():
-    code = "import sys, gumbelscan.learning.predict, gumbelscan.io.models.file; sys.exit('sklearn' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -1,1 +1,1 @@
-"""From traced images to a model. Only this part needs scikit-learn."""
+"""From traced images to a model."""

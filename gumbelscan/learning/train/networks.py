@@ -1,6 +1,5 @@
-"""Fit ensembles of perceptrons with scikit-learn."""
+"""Fit ensembles of perceptrons."""
 
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -20,8 +19,7 @@ _ROUNDS = 16
 _AVERAGED_ROUNDS = 6
 _MOST_EMPHASIS = 3.0
 
-# scikit-learn answers Ctrl-C with this warning and carries on. As an error, it gives the interruption back.
-warnings.filterwarnings("error", "Training interrupted by user")
+_RATE, _DECAY = 3e-3, np.float32(4e-4)
 
 
 class Samples(NamedTuple):
@@ -56,7 +54,9 @@ class Trainer:
         some = samples.features[:: max(len(samples.features) // 20_000, 1)]
         centre, scale = some.mean(axis=0), some.std(axis=0) + np.float32(0.02)
         folds = self.folds[samples.images]
-        networks = [_Network(samples, centre, scale, hidden, rng) for rng in self.rng.spawn(int(self.folds.max()) + 1)]
+        np.subtract(samples.features, centre, out=samples.features)
+        np.divide(samples.features, scale, out=samples.features)
+        networks = [_Network(samples, hidden, rng) for rng in self.rng.spawn(int(self.folds.max()) + 1)]
 
         def fit(chances: Sequence[NDArray[Any]], steps: float) -> Ensemble:
             batches = max(round(steps / _ROUNDS), 1)
@@ -65,7 +65,14 @@ class Trainer:
             return Ensemble(tuple(arrays[: len(hidden) + 1]), tuple(arrays[len(hidden) + 1 :]))
 
         blind = fit([folds != fold for fold in range(len(networks))], steps)
-        return Trained(blind, fit([_emphasis(blind, samples, folds)] * _FINAL_MEMBERS, 1.5 * steps))
+        final = fit([_emphasis(blind, samples, folds)] * _FINAL_MEMBERS, 1.5 * steps)
+        return Trained(_for_raw(blind, centre, scale), _for_raw(final, centre, scale))
+
+
+def _for_raw(ensemble: Ensemble, centre: Floats, scale: Floats) -> Ensemble:
+    """The first layer absorbs the standardisation."""
+    first = ensemble.weights[0] / scale
+    return Ensemble((first, *ensemble.weights[1:]), (ensemble.biases[0] - first @ centre, *ensemble.biases[1:]))
 
 
 def _emphasis(blind: Ensemble, samples: Samples, folds: NDArray[np.intp]) -> Doubles:
@@ -80,41 +87,30 @@ def _emphasis(blind: Ensemble, samples: Samples, folds: NDArray[np.intp]) -> Dou
 
 
 class _Network:
-    """One network in training."""
+    """One network in training, on standardised samples."""
 
-    def __init__(
-        self, samples: Samples, centre: Floats, scale: Floats, hidden: tuple[int, int], rng: np.random.Generator
-    ) -> None:
-        from sklearn.neural_network import MLPClassifier  # slow to load, and no other step needs it
-
-        self.samples, self.centre, self.scale, self.rng = samples, centre, scale, rng
-        state = np.random.RandomState(rng.integers(2**32))
-        self.network = MLPClassifier(
-            hidden, alpha=0.1, batch_size=_BATCH, learning_rate_init=3e-3, shuffle=False, random_state=state
-        )
+    def __init__(self, samples: Samples, hidden: tuple[int, int], rng: np.random.Generator) -> None:
+        self.samples, self.rng = samples, rng
+        self.widths = np.array([samples.features.shape[1], *hidden, samples.targets.shape[1]])
+        sizes = zip(self.widths[:-1], self.widths[1:], strict=True)
+        start = np.concatenate([rng.uniform(-1, 1, (a + 1) * b) * np.sqrt(6 / (a + b)) for a, b in sizes])
+        self.state = np.zeros((4, len(start)), np.float32)
+        self.state[0], self.steps = start, 0
 
     def train(self, chances: NDArray[Any], batches: int) -> list[Floats]:
         """The weights, then the biases, averaged over the later rounds, which generalises better than the last."""
-        states = []
-        for chosen in self.rng.choice(len(chances), (_ROUNDS, batches * _BATCH), p=chances / chances.sum()):
-            self._learn(self.samples.features[chosen], self.samples.targets[chosen])
-            states.append([array.T.copy() for array in (*self.network.coefs_, *self.network.intercepts_)])
-        arrays = [np.mean(versions, axis=0) for versions in zip(*states[-_AVERAGED_ROUNDS:], strict=True)]
-        # The first layer absorbs the standardisation.
-        arrays[0] /= self.scale
-        arrays[len(arrays) // 2] -= arrays[0] @ self.centre
-        return arrays
+        from gumbelscan.learning.train.descent import descend, layer_of, warm_rates  # numba is slow to load
 
-    def _learn(self, features: Floats, targets: Floats) -> None:
-        features -= self.centre
-        features /= self.scale
-        outputs, unknown = targets.shape[1], np.isnan(targets)
-        if unknown.any():
-            # Labels drawn from the network's own belief pull it nowhere on average, which is how to ignore an output.
-            started = hasattr(self.network, "coefs_")
-            targets = np.where(unknown, self.network.predict_proba(features)[:, -outputs:] if started else 0.5, targets)
-        labels = self.rng.random(targets.shape) < targets
-        try:
-            self.network.partial_fit(features, labels if outputs > 1 else labels[:, 0], classes=range(max(outputs, 2)))
-        except UserWarning as warning:
-            raise warning.__context__ or warning from None
+        drawn = np.repeat(
+            np.arange(len(chances)), self.rng.multinomial(_ROUNDS * batches * _BATCH, chances / chances.sum())
+        )
+        self.rng.shuffle(drawn)
+        rates = warm_rates(_RATE, self.steps + _ROUNDS * batches)[self.steps :].reshape(_ROUNDS, batches)
+        self.steps += rates.size
+        states = []
+        for chosen, rate in zip(drawn.reshape(_ROUNDS, batches, _BATCH), rates, strict=True):
+            descend(self.state, self.widths, self.samples.features, self.samples.targets, chosen, rate, _DECAY)
+            states.append(self.state[0].copy())
+        mean = np.mean(states[-_AVERAGED_ROUNDS:], axis=0)
+        layers = [layer_of(mean, self.widths, depth) for depth in range(3)]
+        return [*(layer[:-1].T for layer in layers), *(layer[-1] for layer in layers)]

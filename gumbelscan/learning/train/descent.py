@@ -1,0 +1,91 @@
+"""Gradient descent on a perceptron with two hidden layers, by Adam (Kingma and Ba 2015).
+
+The loss is the cross-entropy with soft targets, of which some may be unknown. The networks are so small that a
+library spends most of a step outside its matrix products, and holds the interpreter's lock meanwhile.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gumbelscan.core.compiled import jit
+from gumbelscan.learning.features.scan import Floats
+
+_FIRST_DECAY, _SECOND_DECAY = np.float32(0.9), np.float32(0.999)
+
+
+@jit
+def layer_of(flat: Floats, widths: NDArray[np.intp], depth: int) -> Floats:
+    """A view of one layer as (inputs + 1, outputs). Its last row is the biases, for an input that is always 1."""
+    start = 0
+    for before in range(depth):
+        start += (widths[before] + 1) * widths[before + 1]
+    return flat[start : start + (widths[depth] + 1) * widths[depth + 1]].reshape(widths[depth] + 1, widths[depth + 1])
+
+
+@jit
+def _rectify(sums: Floats, values: Floats) -> None:
+    for row in range(len(sums)):
+        for unit in range(sums.shape[1]):
+            values[row, unit] = max(sums[row, unit], np.float32(0))
+
+
+@jit
+def _pass_back(errors: Floats, layer: Floats, values: Floats, earlier: Floats) -> None:
+    np.dot(errors, layer[:-1].T, earlier)
+    for row in range(len(earlier)):
+        for unit in range(earlier.shape[1]):
+            earlier[row, unit] *= np.float32(values[row, unit] > 0)
+
+
+@jit
+def descend(
+    state: Floats,
+    widths: NDArray[np.intp],
+    features: Floats,
+    targets: Floats,
+    batches: NDArray[np.intp],
+    rates: Floats,
+    decay: np.float32,
+) -> None:
+    """Take a step at each rate, on the rows of `features` and `targets` that each row of `batches` lists.
+
+    `state` is the parameters, the running means of their gradient and of its square, and what `decay` pulls them to.
+    """
+    parameters, momentum, power, anchor = state[0], state[1], state[2], state[3]
+    gradient, size = np.zeros_like(parameters), batches.shape[1]
+    layers = [layer_of(parameters, widths, depth) for depth in range(3)]
+    slopes = [layer_of(gradient, widths, depth) for depth in range(3)]
+    values = [np.ones((size, widths[depth] + 1), np.float32) for depth in range(3)]
+    sums = [np.zeros((size, widths[depth + 1]), np.float32) for depth in range(3)]
+    inputs, errors = values[0], sums[2]
+    for step in range(len(batches)):
+        for row in range(size):
+            source = features[batches[step, row]]
+            for feature in range(len(source)):
+                inputs[row, feature] = source[feature]
+        for depth in range(3):
+            np.dot(values[depth], layers[depth], sums[depth])
+            if depth < 2:
+                _rectify(sums[depth], values[depth + 1])
+        for row in range(size):
+            for output in range(errors.shape[1]):
+                target = targets[batches[step, row], output]
+                belief = 1 / (1 + np.exp(-min(max(errors[row, output], np.float32(-20)), np.float32(20))))
+                errors[row, output] = 0 if np.isnan(target) else (belief - target) / size
+        for depth in range(2, -1, -1):
+            np.dot(values[depth].T, sums[depth], slopes[depth])
+            if depth:
+                _pass_back(sums[depth], layers[depth], values[depth], sums[depth - 1])
+        rate, one = rates[step], np.float32(1)
+        for k in range(len(parameters)):
+            # The tiny term keeps a dead unit's weights from decaying into subnormal numbers, which are very slow.
+            slope = gradient[k] + decay * (parameters[k] - anchor[k]) + np.float32(1e-12)
+            momentum[k] += (one - _FIRST_DECAY) * (slope - momentum[k])
+            power[k] += (one - _SECOND_DECAY) * (slope * slope + np.float32(1e-16) - power[k])
+            parameters[k] -= rate * momentum[k] / np.sqrt(power[k])
+
+
+def warm_rates(rate: float, steps: int) -> Floats:
+    """The rate for each step, less Adam's bias at the start."""
+    count = np.arange(1, steps + 1)
+    return (rate * np.sqrt(1 - float(_SECOND_DECAY) ** count) / (1 - float(_FIRST_DECAY) ** count)).astype(np.float32)
