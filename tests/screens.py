@@ -91,7 +91,7 @@ def score_window(screen, window):
 def simulate_bare_scan(seed, tissue=None):
     """A scan without a surround, whose depths, sides and cysts may be as black as one."""
     rng = np.random.default_rng(seed)
-    picture = _degrade(rng, simulate_loin(seed % 8).image if tissue is None else tissue)
+    picture = _degrade(rng, simulate_loin(seed % 8, difficulty=0).image if tissue is None else tissue)
     return _encode(rng, np.dstack([picture] * 3), rng.choice(CODINGS))
 
 
@@ -109,7 +109,7 @@ def darken_fat(rng, tissue):
 @cache
 def _loin(seed):
     """A loin without its stand-off pad, so that there are echoes from the probe down."""
-    phantom = simulate_loin(seed)
+    phantom = simulate_loin(seed, difficulty=0)
     return phantom.image[int(np.median(phantom.contours[0].xy[:, 1])) :]
 
 

@@ -24,15 +24,31 @@ def _rows_and_columns(_context: click.Context, _option: click.Parameter, text: s
 @click.option(
     "--size", metavar="WxH", callback=_rows_and_columns, help="Width and height in pixels.  [default: 424x400]"
 )
-def command(out: Path, count: int, seed: int, size: tuple[int, int] | None) -> None:
+@click.option(
+    "--difficulty",
+    type=float,
+    metavar="0..1",
+    help="0 is a loin with a bright rim, and 1 a loin as live animals show it.  [default: the whole range]",
+)
+@click.option(
+    "--marbling",
+    type=float,
+    metavar="PERCENT",
+    help="The share of the loin that streaks of fat take up, from 0 to 30.  [default: 7 to 18, by animal]",
+)
+def command(
+    out: Path, count: int, seed: int, size: tuple[int, int] | None, difficulty: float | None, marbling: float | None
+) -> None:
     """Write simulated pork-loin scans to OUT/images, their exact contours to OUT/contours, and OUT/spacing.csv.
+
+    OUT/animals.csv has each one's difficulty and marbling.
 
     \b
     Example:
       gumbelscan simulate train --count 20
-      gumbelscan simulate test --count 100 --seed 1
+      gumbelscan simulate test --count 100 --seed 1 --difficulty 1
     """
     from gumbelscan.jobs.simulate import simulate
 
-    simulate(out, count, seed, size, progress=True)
+    simulate(out, count, seed, size, progress=True, difficulty=difficulty, marbling_percent=marbling)
     click.echo(f"Wrote {counted(count, 'simulated scan')} to {out / 'images'}, with contours and spacing.csv in {out}.")

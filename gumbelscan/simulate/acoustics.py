@@ -69,6 +69,8 @@ class Reflector:
 
     contour: Contour
     level_db: float
+    dimming_db: Field | None = None
+    """A map on the view's grid of how much weaker the echo is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,6 +144,8 @@ def _reflect(echoes: Field, reflector: Reflector, view: FieldOfView, rng: np.ran
 
     x, y = view.to_pixels(xy, view.grid_shape).T
     column, above = np.rint(x).astype(int), np.floor(y).astype(int)
+    if reflector.dimming_db is not None:
+        echo *= _amplitude(-reflector.dimming_db.take(np.ravel_multi_index((above, column), view.grid_shape, "clip")))
     # A fascia is a bundle of sheets about a millimetre thick. Sharing between rows keeps its centre exact.
     for row in (above - 1, above, above + 1, above + 2):
         seen = (row >= 0) & (row < echoes.shape[0]) & (column >= 0) & (column < echoes.shape[1])

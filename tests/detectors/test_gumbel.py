@@ -45,7 +45,7 @@ def assert_same(first, second):
 
 @pytest.fixture(scope="module")
 def loins():
-    return [simulate_loin(seed) for seed in range(12)]
+    return [simulate_loin(seed, difficulty=0) for seed in range(12)]
 
 
 @pytest.mark.parametrize("layers", [1, 2, 4, 7])

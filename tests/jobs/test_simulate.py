@@ -25,9 +25,18 @@ def test_the_files_hold_the_phantoms(tmp_path):
     assert np.array_equal(iio.imread(tmp_path / "images/simulated-0-001.png", plugin="pillow"), phantom.image)
     spacings = {row["image"]: float(row["mm_per_pixel"]) for row in read_own_csv(tmp_path / "spacing.csv")}
     assert spacings == dict.fromkeys(names(tmp_path / "images"), phantom.spacing_mm)
+    _, animal = read_own_csv(tmp_path / "animals.csv")
+    assert (animal["image"], float(animal["difficulty"])) == ("simulated-0-001.png", phantom.difficulty)
+    assert float(animal["marbling_percent"]) == pytest.approx(phantom.marbling_percent, abs=0.005)
     rows = read_own_csv(tmp_path / "contours/simulated-0-001.csv")
     loin = [(float(row["x"]), float(row["y"])) for row in rows if (row["contour"], row["closed"]) == ("loin", "1")]
     assert np.allclose(loin, phantom.contours[-1].xy, atol=0.006)
+
+
+def test_difficulty_and_marbling_can_be_chosen(tmp_path):
+    assert simulate(tmp_path, "--count", 1, "--difficulty", 0.5, "--marbling", 0).exit_code == 0
+    image = iio.imread(tmp_path / "images/simulated-0-000.png", plugin="pillow")
+    assert np.array_equal(image, simulate_loin(0, difficulty=0.5, marbling_percent=0).image)
 
 
 def test_another_seed_replaces_the_scans_with_other_animals(tmp_path):
@@ -57,7 +66,16 @@ def test_the_results_of_a_run_are_left_alone(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("option", "value"), [("--size", "640"), ("--size", "9000x9000"), ("--count", "0"), ("--seed", "-1")]
+    ("option", "value"),
+    [
+        ("--size", "640"),
+        ("--size", "9000x9000"),
+        ("--count", "0"),
+        ("--seed", "-1"),
+        ("--difficulty", "1.5"),
+        ("--difficulty", "nan"),
+        ("--marbling", "31"),
+    ],
 )
 def test_bad_options_are_named_and_nothing_is_written(tmp_path, option, value):
     result = simulate(tmp_path / "out", option, value)

@@ -41,7 +41,7 @@ def read(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def phantom():
-    return gumbelscan.simulate_loin(100)
+    return gumbelscan.simulate_loin(100, difficulty=0)
 
 
 def signed(description=DESCRIPTION, arrays=ARRAYS):
@@ -60,7 +60,7 @@ def test_a_model_of_version_1_still_measures(phantom):
 
 
 def test_a_model_of_version_1_gives_the_contours_of_its_release_and_loses_nothing_when_saved_again(read):
-    scan = next(gumbelscan.read_frames(Path(__file__).parents[3] / "sample_data/images/simulated-0-000.png"))
+    scan = gumbelscan.simulate_loin(0, difficulty=0).image
     found = gumbelscan.analyse(scan, VERSION_1)
     # As gumbelscan 0.1.0 gave them.
     assert np.vstack([each.xy[::20] for each in found.contours]) == pytest.approx(np.array(RELEASED), abs=0.05)
