@@ -51,6 +51,15 @@ class Pool(Protocol):
         ...
 
 
+class InProcess:
+    """A pool without workers, for a task or two that must not wait for a process to start."""
+
+    size = 1
+
+    def map(self, function: Callable[[Task], Result], tasks: Iterable[Task]) -> Iterator[tuple[Task, Result | Failure]]:
+        return ((task, attempt(function, task)) for task in tasks)
+
+
 def attempt(function: Callable[[Task], Result], task: Task) -> Result | Failure:
     """Failures travel as values, so that one bad input does not end the batch."""
     try:

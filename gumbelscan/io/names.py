@@ -38,6 +38,11 @@ def fold(text: str) -> str:
     return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text.casefold())
 
 
+def without_folders(name: str) -> str:
+    """A name that a user's file gave as an absolute path, on any system, is cut to its last part."""
+    return re.sub(r"(?:^|(?<=\())(?:[A-Za-z]:|~|file:)?[/\\](?:.*[/\\])?", "", name)
+
+
 def words(text: str) -> list[str]:
     return [word for word in _SEPARATORS.split(text) if word]
 

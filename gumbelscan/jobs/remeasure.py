@@ -1,4 +1,4 @@
-"""Measuring at the scale of a finished row: a tracing for `evaluate`, and the calipers for `report`."""
+"""Measuring at the scale of a finished row: a tracing for `evaluate`, and the calipers for `report` and `review`."""
 
 from collections.abc import Callable
 
@@ -12,12 +12,19 @@ from gumbelscan.window.upright import prepare
 
 
 def measure_again(
-    row: FrameResult, contours: tuple[Contour, ...], settings: Settings, frame: Callable[[], Frame | None]
+    row: FrameResult,
+    contours: tuple[Contour, ...],
+    settings: Settings,
+    frame: Callable[[], Frame | None],
+    like: tuple[Contour, ...] | None = None,
 ) -> Measured:
-    """Contours on the scan of a row, at the row's scale. The `frame` is asked for only if it is needed."""
+    """Contours on the scan of a row, at the row's scale. The `frame` is asked for only if it is needed.
+
+    Unless the settings name the measurements, they are the usual ones for the contours, or for those that are `like`.
+    """
     flip = Flip.of(row.size, settings.framing)
     upright = flip.contours(contours)
-    definitions = settings.definitions(upright)
+    definitions = settings.definitions(upright if like is None else flip.contours(like))
     picture = frame() if any(each.needs_scan for each in definitions) else None
     scan = prepare(pane_of(picture, contours), settings.framing) if picture else None
     measured = measure(upright, definitions, row.spacing, scan, settings.units)

@@ -15,6 +15,8 @@ from gumbelscan.jobs.scans import Scans
 
 EVALUATION, REPORT = "evaluation", "report"
 """The folders below OUT that `evaluate` and `report` write."""
+REQUESTS = "requests"
+"""The store that keeps what those two were last asked, so that they can be repeated."""
 LEFT_OUT = "left-out.csv"
 _STUDY = {"subjects": subject_records, "clips": clip_records, "repeatability": repeatability_records}
 _MEASURED = (f"{UNCORRECTED}/measurements.csv", "measurements.csv", "measurements.xlsx", *(f"{n}.csv" for n in _STUDY))

@@ -65,4 +65,6 @@ def _joined(image: Grey, pieces: list[Piece], closed: bool) -> XY:
 
 def _knots(xy: XY) -> list[int]:
     """The numbers of a few vertices, the first and last among them."""
-    return np.unique(np.linspace(0, len(xy) - 1, int(length_px(xy) / _KNOT_SPACING_PX) + 2).round().astype(int)).tolist()
+    return np.unique(
+        np.linspace(0, len(xy) - 1, int(length_px(xy) / _KNOT_SPACING_PX) + 2).round().astype(int)
+    ).tolist()

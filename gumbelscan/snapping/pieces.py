@@ -35,7 +35,9 @@ def arrange(base: XY | None, clicks: Sequence[Piece], closed: bool) -> list[Piec
     for number, click in enumerate(clicks):
         if closed and base is not None and number == 0:
             ring = pieces[0].xy
-            pieces = _mended([Piece(np.roll(ring, -int(distances_px(ring, click.xy[0]).argmin()), 0))], 1, click, closed)
+            pieces = _mended(
+                [Piece(np.roll(ring, -int(distances_px(ring, click.xy[0]).argmin()), 0))], 1, click, closed
+            )
         elif len(click.xy) == 1 and (beside := _beside(pieces, click.xy[0], closed)):
             at, vertex = beside
             pieces[at : at + 1] = [replace(pieces[at], xy=part) for part in np.split(pieces[at].xy, [vertex])]

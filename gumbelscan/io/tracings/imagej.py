@@ -5,6 +5,8 @@ import re
 import struct
 import zipfile
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from math import comb
 from pathlib import Path, PurePosixPath
 from uuid import uuid4
@@ -24,6 +26,7 @@ _AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
 _LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)
 _CAPTIONS = (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.ARROW, ROI_SUBTYPE.IMAGE)
 _STAMP = "gumbelscan: "
+_FROM_EDITOR = b"Saved in the editor of gumbelscan"
 _MOVE, _CLOSE = 0, 4
 _BAD_ROI = (ValueError, TypeError, IndexError, RuntimeError, struct.error)
 _AUTOMATIC_NAME = re.compile(r"(?:(\d{4,})-)?\d{4,}-\d{4,}(?:-\d{1,3})?")
@@ -42,6 +45,19 @@ def roi_zip_bytes(contours: Iterable[Contour], scan: str = "") -> bytes:
             member += "_"
         members[f"{member}.roi"] = roi.tobytes()
     return zip_bytes(members)
+
+
+def editor_zip_bytes(contours: Iterable[Contour], scan: str) -> bytes:
+    """A set whose comment says that a person saved it as the whole tracing of a scan, even if it is empty."""
+    with zipfile.ZipFile(file := io.BytesIO(roi_zip_bytes(contours, scan)), "a") as archive:
+        archive.comment = _FROM_EDITOR
+    return file.getvalue()
+
+
+def is_from_editor(path: Path) -> bool:
+    with suppress(Refusal, *BAD_ZIP), open_file(path) as file, zipfile.ZipFile(file) as archive:
+        return archive.comment == _FROM_EDITOR
+    return False
 
 
 def with_sources(archive: bytes, old: Source, new: Source) -> bytes:
@@ -83,6 +99,8 @@ def read_roi_set(path: Path) -> list[Sheet]:
                 roi = _decoded(packed.read(member.file_size))
             name = roi.name or PurePosixPath(member.filename).stem
             sheets.append(_sheet(roi, _unless_automatic(name), name))
+        if archive.comment == _FROM_EDITOR:
+            return [replace(sheet, made_by="editor") for sheet in sheets or [Sheet(())]]
     return sheets
 
 

@@ -89,13 +89,15 @@ class Drawing:
     ) -> tuple[Contour, ...]:
         """The contours on an image of (rows, columns), with their doubts. Its `frame` or scale allow more checks.
 
-        If what is `measured` counts objects, there may be none. A lone point is kept if it is a landmark there.
+        There may be none if the editor saved it so, or if what is `measured` counts objects. A lone point is kept if
+        it is a landmark there.
         """
         shared: list[str] = []
         for path, sheet in self.sheets:
             with reading(path):
                 shared += _check_sheet(sheet, size, frame.spacing if frame else spacing, bool(frame and frame.turned))
-        if not self.lines and not any(each.counts for each in measured):
+        meant = any(sheet.made_by == "editor" for _, sheet in self.sheets)
+        if not self.lines and not meant and not any(each.counts for each in measured):
             raise InputError(f"{self.path}: is blank: it holds no region or line")
         contours = []
         for line in self.lines:

@@ -79,8 +79,11 @@ class Sheet:
     image: str = ""
     frame: int | None = None
     size: tuple[int, int] | None = None
-    made_by: Literal["imagej", "table", None] = None
-    """A table may not say what unit it is in, and ImageJ does not turn a picture as its tag asks."""
+    made_by: Literal["imagej", "table", "editor", None] = None
+    """A table may not say what unit it is in, and ImageJ does not turn a picture as its tag asks.
+
+    Only from the editor does a blank sheet mean that the scan was traced, and nothing was there.
+    """
     fault: str = ""
     """Why a mask gave no marks. It is told only once its size has been found right, which is the likelier cause."""
 

@@ -15,6 +15,7 @@ from gumbelscan.io.images.labels import read_labels
 from gumbelscan.io.inputs import find_inputs
 from gumbelscan.io.kinds import DRAWING_SUFFIXES, PICTURE_SUFFIXES, suffix_of
 from gumbelscan.io.names import PANE, Match, ScanIndex, ending_name, fold, splits, words
+from gumbelscan.io.tracings.imagej import is_from_editor
 from gumbelscan.io.tracings.load import Part, Tracing, is_mask, read_sheets
 from gumbelscan.io.tracings.marks import NoTracing, Sheet
 
@@ -121,6 +122,8 @@ class _Pairer:
             claims = self.claims.get(name, [])
             if len(claims) > 1:
                 claims = [claim for claim in claims if not _is_other_file(claim.part)]
+                # The editor opens a tracing of any format, and leaves that file as it is when it saves its own.
+                claims = [each for each in claims if not each.loose and is_from_editor(each.part.path)] or claims
             if not all(claim.loose for claim in claims):
                 firm = {claim.slot for claim in claims if not claim.loose}
                 self.orphans += [claim.file for claim in claims if claim.loose and claim.slot in firm]

@@ -12,7 +12,6 @@ from gumbelscan.io.run_folder.read import read_contours
 from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.io.tracings.imagej import roi_zip_bytes, with_sources
 from gumbelscan.jobs.corrections.follow import Following
-from gumbelscan.jobs.corrections.reviews import Reviews
 from gumbelscan.jobs.finished_run import FinishedRun, finished_run
 from gumbelscan.jobs.tally import Tally, tally
 
@@ -27,34 +26,38 @@ class Decided:
 
 def accept(output: str | Path, names: str | Iterable[str], undo: bool = False) -> Decided:
     """Grade results ok as they are. Their contours are kept from then on, as a correction's are."""
-    return _decide(Path(output), names, True, None, undo)
+    return _decide(Path(output), names, True, "", undo)
 
 
 def exclude(output: str | Path, names: str | Iterable[str], reason: str = "", undo: bool = False) -> Decided:
     """Keep their rows, without numbers."""
-    return _decide(Path(output), names, False, reason or "excluded by the user", undo)
+    return _decide(Path(output), names, False, reason, undo)
 
 
-def _decide(output: Path, names: str | Iterable[str], accepting: bool, reason: str | None, undo: bool) -> Decided:
+def _decide(output: Path, names: str | Iterable[str], accepting: bool, reason: str, undo: bool) -> Decided:
     following = Following(output)
     with finished_run(output) as finished:
         if not finished.run.measurements:
             raise UsageError(f"{output} holds no measurements. Run it with --model.")
         finished.apply_reviews(Settings())  # so that the decision is about the ROIs as they are now
         rows = _named(finished.run.frames, [names] if isinstance(names, str) else names)
-        if accepting and not undo and (empty := [f"{row.name} ({row.reason})" for row in rows if not row.values]):
-            raise UsageError(f"There is no result to accept for {', '.join(empty)}.")
-        for row in rows:
-            decision: dict[str, object] = {"excluded": None if undo else reason}
-            if accepting:
-                decision = {"accepted": None if undo else [*(finished.reviews[row.name].accepted or ()), *row.doubts]}
-                _restamp(finished, row, undo)
-            finished.reviews.update(row.name, decided_on=None if undo else finished.reviews.scan_of(row), **decision)
-        finished.reviews = Reviews(finished.folder)
-        finished.apply_reviews(Settings())
+        decide(finished, rows, accepting, reason, undo)
     chosen = {row.name for row in rows}
     frames = finished.run.frames
     return Decided([row for row in frames if row.name in chosen], tally(frames), following.renew(Settings()))
+
+
+def decide(finished: FinishedRun, rows: list[FrameResult], accepting: bool, reason: str, undo: bool) -> None:
+    """Accept or exclude the rows, or take that back, and let the tables follow."""
+    if accepting and not undo and (empty := [f"{row.name} ({row.reason})" for row in rows if not row.values]):
+        raise UsageError(f"There is no result to accept for {', '.join(empty)}.")
+    for row in rows:
+        decision: dict[str, object] = {"excluded": None if undo else reason or "excluded by the user"}
+        if accepting:
+            decision = {"accepted": None if undo else [*(finished.reviews[row.name].accepted or ()), *row.doubts]}
+            _restamp(finished, row, undo)
+        finished.reviews.update(row.name, decided_on=None if undo else finished.reviews.scan_of(row), **decision)
+    finished.look_again(Settings())
 
 
 def _restamp(finished: FinishedRun, row: FrameResult, undo: bool) -> None:

@@ -2,8 +2,12 @@
 
 from pathlib import Path
 
+from gumbelscan.batch.atomic import write_file
+from gumbelscan.batch.folder import STATE
 from gumbelscan.config.settings import Settings
 from gumbelscan.jobs.tables import EVALUATION, REPORT
+
+_SIGNS = {EVALUATION: "summary.json", REPORT: "index.html"}
 
 
 class Following:
@@ -11,22 +15,37 @@ class Following:
 
     def __init__(self, output: Path) -> None:
         self._output = output
-        self._evaluation, self._page = output / EVALUATION / "summary.json", output / REPORT / "index.html"
-        self._had_evaluation, self._had_page = self._evaluation.exists(), self._page.exists()
+        self._had = {part for part in _SIGNS if self._exists(part) or self._reminder(part).exists()}
+
+    def put_off(self) -> None:
+        """Leave a reminder in the folder, so that the next command renews them if this one does not live to."""
+        for part in self._had:
+            write_file(self._reminder(part), b"")
 
     def renew(self, workers: Settings, show_progress: bool = False) -> list[str]:
         """Make those again that have gone, and say so."""
-        notices = self.renew_evaluation(workers, show_progress)
-        if self._had_page and not self._page.exists():
-            from gumbelscan.jobs.report.job import write_report
-
-            write_report(self._output, None, workers.jobs, show_progress, timeout=workers.timeout)
-            notices.append(f"The review page has been made again: {self._page}")
-        return notices
+        return self.renew_evaluation(workers, show_progress) + self.renew_page(workers, show_progress)
 
     def renew_evaluation(self, workers: Settings, show_progress: bool) -> list[str]:
-        if not self._had_evaluation or self._evaluation.exists():
-            return []
-        from gumbelscan.jobs.evaluate.job import evaluate_again
+        notices = []
+        if EVALUATION in self._had and not self._exists(EVALUATION):
+            from gumbelscan.jobs.evaluate.job import evaluate_again
 
-        return [evaluate_again(self._output, workers, show_progress)]
+            notices.append(evaluate_again(self._output, workers, show_progress))
+        self._reminder(EVALUATION).unlink(missing_ok=True)
+        return notices
+
+    def renew_page(self, workers: Settings, show_progress: bool) -> list[str]:
+        notices = []
+        if REPORT in self._had and not self._exists(REPORT):
+            from gumbelscan.jobs.report.job import write_report_again
+
+            notices.append(write_report_again(self._output, workers, show_progress))
+        self._reminder(REPORT).unlink(missing_ok=True)
+        return notices
+
+    def _exists(self, part: str) -> bool:
+        return (self._output / part / _SIGNS[part]).exists()
+
+    def _reminder(self, part: str) -> Path:
+        return self._output / STATE / f"renew-{part}"

@@ -47,7 +47,7 @@ def attributed(contours: Sequence[Contour], folder: Path, own: FrameResult) -> t
 
     def attribute(contour: Contour) -> Contour:
         for each in drawn:
-            if each.xy.shape == contour.xy.shape and np.abs(each.xy - contour.xy).max() < _UNMOVED_PX:
+            if is_unmoved(contour, each):
                 return replace(contour, source="model", doubts=each.doubts or _doubts_in(own, each.name))
         return replace(contour, name=(partners.get(contour) or contour).name, source="corrected")
 
@@ -59,6 +59,10 @@ def from_origin(contours: Sequence[Contour], frame: Frame, origin: Origin) -> tu
     contours = attributed(contours, origin.folder, origin.own)
     replaced = origin.own.checksum not in ("", frame.checksum) or OTHER_SCAN in origin.reviewed.reason
     return on_another_scan(contours) if replaced else contours
+
+
+def is_unmoved(contour: Contour, earlier: Contour) -> bool:
+    return earlier.xy.shape == contour.xy.shape and bool(np.abs(earlier.xy - contour.xy).max() < _UNMOVED_PX)
 
 
 def on_another_scan(contours: Sequence[Contour]) -> tuple[Contour, ...]:

@@ -6,6 +6,7 @@ the scan as it was when they were made.
 
 import re
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from msgspec.structs import replace
 from gumbelscan.batch.folder import OutputFolder
 from gumbelscan.batch.journal import Journal
 from gumbelscan.batch.local import LocalPool
-from gumbelscan.batch.tasks import Failure
+from gumbelscan.batch.tasks import Failure, Pool
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.geometry import GivenSpacing
 from gumbelscan.io.folders import walk
@@ -44,9 +45,13 @@ class Review(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Reviews:
-    """`changed` says whether the tables had yet to follow anything. `strays` are ROI files that belong to no frame."""
+    """`changed` says whether the tables had yet to follow anything. `strays` are ROI files that belong to no frame.
 
-    def __init__(self, folder: OutputFolder) -> None:
+    Edits are measured in the `pool`, or else by workers of their own.
+    """
+
+    def __init__(self, folder: OutputFolder, pool: Pool | None = None) -> None:
+        self.pool = pool
         self._folder, self._store, self._journal = folder, folder.store("reviews"), Journal(folder)
         rois = folder.path / "rois"
         files = (
@@ -112,7 +117,7 @@ class Reviews:
         """Returns a row to check for each edit that could not be measured."""
         rows = [row for row in rows if self[row.name].measured != self[row.name].roi]
         unmeasured = {}
-        with LocalPool(settings.jobs, settings.timeout) as pool:
+        with nullcontext(self.pool) if self.pool else LocalPool(settings.jobs, settings.timeout) as pool:
             for edit, outcome in pool.map(partial(measure_edit, self._folder.path, settings), self._edits(rows, scans)):
                 name = edit.own.name
                 if isinstance(outcome, Failure):

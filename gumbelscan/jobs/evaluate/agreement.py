@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gumbelscan.core.errors import InputError, UsageError
 from gumbelscan.core.units import unit_mm
+from gumbelscan.io.files import typed
+from gumbelscan.io.names import without_folders
 from gumbelscan.io.run_folder.read import Run
 from gumbelscan.io.run_folder.rows import FrameResult, rounded
 from gumbelscan.io.tables.cells import column_key
-from gumbelscan.io.tables.own import csv_bytes
+from gumbelscan.io.tables.own import csv_bytes, read_own_csv
 from gumbelscan.io.tables.per_image import ImageTable, read_references
 from gumbelscan.metrics.agreement import agreement
 from gumbelscan.report.drawing.charts import bland_altman
@@ -39,6 +42,29 @@ class Pair(NamedTuple):
 def groups_of(grade: str, source: str | None) -> list[str]:
     """The sets of images that a row counts in. In `model` it counts as the model gave it."""
     return ["all", "model", *["ok"] * (grade == "ok"), *["corrected"] * (source == "corrected")]
+
+
+def pairs_in(pairs: Iterable[Pair], images: str) -> list[Pair]:
+    chosen = [pair for pair in pairs if images in groups_of("check" if pair.flagged else "ok", pair.source)]
+    return [pair._replace(measured=pair.uncorrected) for pair in chosen] if images == "model" else chosen
+
+
+def series(pairs: Iterable[Pair]) -> NDArray[np.float64]:
+    """The references, and the measured values."""
+    return np.array([(pair.reference, pair.measured) for pair in pairs]).reshape(-1, 2).T
+
+
+def read_pairs(path: Path) -> list[Pair]:
+    """Format 1 has neither `source` nor `uncorrected`."""
+
+    def pair(row: dict[str, str]) -> Pair:
+        measured, reference, own = (float(row.get(key) or nan) for key in ("measured", "reference", "uncorrected"))
+        flagged = typed(row["flagged"], bool)
+        return Pair(
+            row["measurement"], row["against"], row["name"], flagged, measured, reference, row.get("source"), own
+        )
+
+    return list(map(pair, read_own_csv(path)))
 
 
 def shown_groups(run: Run) -> list[str]:
@@ -109,7 +135,9 @@ def reference_pairs(run: Run, path: Path, scans: Path) -> References:
         notes.append(f"Reference columns that are no measurement of this run: {', '.join(unused)}.")
     used = {row for _, row in by_row}
     if strays := [row.image for row in table.rows if id(row.value) not in used]:
-        notes.append(f"Reference rows that were not used: {len(strays):,}, the first being {strays[0]}.")
+        notes.append(
+            f"Reference rows that were not used: {len(strays):,}, the first being {without_folders(strays[0])}."
+        )
     if unlisted := sum(frame.name not in known for frame in run.frames):
         notes.append(f"Images without a reference row: {unlisted:,}.")
     return References(pairs, notes)
@@ -143,10 +171,9 @@ def agreement_files(pairs: Sequence[Pair], shown: Sequence[str]) -> tuple[list[d
     files: dict[str, bytes] = {}
     for (column, against), group in groups.items():
         for images in shown:
-            chosen = [pair for pair in group if images in groups_of("check" if pair.flagged else "ok", pair.source)]
-            chosen = [pair._replace(measured=pair.uncorrected) for pair in chosen] if images == "model" else chosen
+            chosen = pairs_in(group, images)
             complete = [pair for pair in chosen if not isnan(pair.measured)]
-            reference, measured = np.array([(pair.reference, pair.measured) for pair in complete]).reshape(-1, 2).T
+            reference, measured = series(complete)
             plot = None
             if complete and (images in ("all", "model") or (images == "ok" and len(complete) < records[-1]["n"])):
                 # The number keeps apart names that differ only in what a file name cannot hold.

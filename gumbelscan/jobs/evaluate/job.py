@@ -19,6 +19,7 @@ from gumbelscan.io.run_folder.read import Run
 from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.io.tracings.load import Drawing
 from gumbelscan.io.tracings.pairing import Pairing, pair_tracings
+from gumbelscan.jobs.corrections.follow import Following
 from gumbelscan.jobs.drawings import read_drawings
 from gumbelscan.jobs.evaluate import figures
 from gumbelscan.jobs.evaluate.agreement import (
@@ -31,12 +32,10 @@ from gumbelscan.jobs.evaluate.agreement import (
 )
 from gumbelscan.jobs.evaluate.worker import Scored, Scoring, score_frame
 from gumbelscan.jobs.finished_run import finished_run
-from gumbelscan.jobs.tables import EVALUATION
+from gumbelscan.jobs.tables import EVALUATION, REPORT, REQUESTS
 from gumbelscan.metrics.points import DEFAULT_TOLERANCE, Tolerance
 from gumbelscan.report.tables.scores import score_tables
 from gumbelscan.report.tables.text import as_markdown
-
-_REQUESTS = "requests"
 
 
 @dataclass
@@ -64,10 +63,29 @@ def evaluate(
     timeout: float | None = None,
     show_progress: bool = False,
 ) -> Evaluation:
-    """Score the run in `output`, in place of any earlier evaluation. Overlays are drawn if the run drew them."""
+    """Score the run in `output`, in place of any earlier evaluation. Overlays are drawn if the run drew them.
+
+    A review page that is there is made again, with these scores.
+    """
     if contours is None and reference is None:
         raise UsageError("Say what to compare the run with: give --contours PATH, --reference FILE.csv, or both.")
     output, workers = Path(output), make_settings(jobs=jobs, timeout=timeout)
+    following = Following(output)
+    result = _evaluate(output, contours, reference, shape, tolerance, overlays, workers, show_progress)
+    result.notices += following.renew_page(workers, show_progress)
+    return result
+
+
+def _evaluate(
+    output: Path,
+    contours: str | Path | None,
+    reference: str | Path | None,
+    shape: Shape,
+    tolerance: Tolerance,
+    overlays: bool | None,
+    workers: Settings,
+    show_progress: bool,
+) -> Evaluation:
     result = Evaluation(output / EVALUATION)
     with LocalPool(workers.jobs, workers.timeout) as pool, finished_run(output) as finished:
         if contours:
@@ -82,6 +100,7 @@ def evaluate(
         folder.require_own(folder.written(f"{EVALUATION}/"))
         folder.remove(f"{EVALUATION}/summary")  # first, so that half an evaluation never passes for a whole one
         folder.remove(f"{EVALUATION}/")
+        folder.remove(f"{REPORT}/")
 
         files: dict[str, bytes] = {}
         pairs: list[Pair] = []
@@ -102,8 +121,8 @@ def evaluate(
         # Last, because the review page takes it as the sign of a finished evaluation.
         files["summary.json"] = json.dumps(result.summary, indent=1).encode()
         paths = [path and str(Path(path).absolute()) for path in (contours, reference)]
-        with folder.writing(_REQUESTS):
-            folder.store(_REQUESTS).set("evaluate", [*paths, shape, astuple(tolerance), overlays])
+        with folder.writing(REQUESTS):
+            folder.store(REQUESTS).set("evaluate", [*paths, shape, astuple(tolerance), overlays])
         for name, data in files.items():
             folder.write(f"{EVALUATION}/{name}", data)
     result.failures += finished.reviews.failures
@@ -113,13 +132,12 @@ def evaluate(
 def evaluate_again(output: Path, workers: Settings, show_progress: bool = False) -> str:
     """Repeat the last evaluation of this folder, and say how that went."""
     with OutputFolder(output) as folder:
-        request = folder.store(_REQUESTS).get("evaluate")
+        request = folder.store(REQUESTS).get("evaluate")
     if request is None:
         return "The evaluation was out of date, and has been removed. Give `gumbelscan evaluate` again."
     contours, reference, shape, tolerance, overlays = request
-    options = {"overlays": overlays, "jobs": workers.jobs, "timeout": workers.timeout, "show_progress": show_progress}
     try:
-        evaluate(output, contours, shape, reference, tolerance=Tolerance(*tolerance), **options)
+        _evaluate(output, contours, reference, shape, Tolerance(*tolerance), overlays, workers, show_progress)
     except (InputError, UsageError) as error:
         return f"The evaluation was out of date, and could not be made again: {error}"
     return f"The evaluation has been made again: {output / EVALUATION}"

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError
-from gumbelscan.core.flips import Flip
 from gumbelscan.core.frame import Frame
 from gumbelscan.core.geometry import Contour
 from gumbelscan.io.images.frames import read_frames
@@ -117,9 +116,7 @@ def _contour_scores(tracing: Contours, found: Contours, size: tuple[int, int]) -
 
 
 def _measured(job: Scoring, frame: FrameResult, tracing: Contours, found: Contours) -> Measured:
-    upright = Flip.of(frame.size, job.settings.framing).contours(found)
-    settings = replace(job.settings, measurements=job.settings.definitions(upright))
-    return measure_again(frame, tracing, settings, partial(_scan, job, frame))
+    return measure_again(frame, tracing, job.settings, partial(_scan, job, frame), like=found)
 
 
 def _scan(job: Scoring, frame: FrameResult) -> Frame | None:

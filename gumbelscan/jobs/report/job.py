@@ -1,7 +1,5 @@
 """`report`: the review page of a finished run, whole in OUT/report."""
 
-import json
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -14,17 +12,16 @@ from gumbelscan.batch.local import LocalPool
 from gumbelscan.batch.progress import progress_bar
 from gumbelscan.batch.tasks import Failure
 from gumbelscan.config.files import make_settings
-from gumbelscan.core.errors import Refusal
-from gumbelscan.io.files import parse_json, reading
+from gumbelscan.config.settings import Settings
 from gumbelscan.io.run_folder.read import Run
-from gumbelscan.io.tables.own import read_own_csv
 from gumbelscan.jobs.corrections.follow import Following
-from gumbelscan.jobs.finished_run import finished_run
+from gumbelscan.jobs.finished_run import finished_run, structures_in
+from gumbelscan.jobs.report.scores import read_scores
 from gumbelscan.jobs.report.worker import CHANGED, MOVED, Pictured, PictureTask, Wanted, draw_pictures
-from gumbelscan.jobs.tables import EVALUATION, REPORT
-from gumbelscan.report.page.index import Pictures, Scores, page_files
+from gumbelscan.jobs.tables import REPORT, REQUESTS
+from gumbelscan.report.page.cards import Pictures
+from gumbelscan.report.page.index import page_files
 
-_READ = ("summary.json", "points.csv", "contours.csv", "tracings.jsonl")
 _FRAMES_PER_TASK = 32
 
 
@@ -49,15 +46,18 @@ def write_report(
     timeout: float | None = None,
 ) -> ReportSummary:
     """`images` is where the run's input is now, if it has moved."""
-    output, workers, images = Path(output), make_settings(jobs=jobs, timeout=timeout), images and Path(images)
+    output, workers, images = Path(output), make_settings(jobs=jobs, timeout=timeout), Path(images) if images else None
     following = Following(output)
-    with finished_run(output, images or None) as finished:
+    with finished_run(output, images) as finished:
         finished.apply_reviews(workers)
     notices = following.renew_evaluation(workers, show_progress)
     with LocalPool(workers.jobs, workers.timeout) as pool, OutputFolder(output) as folder:
         run, scans = finished.run, finished.scans
         pool.start(len(run.frames), draw_pictures.__module__)
-        scores, tracings = _evaluation(folder)
+        scores, tracings = read_scores(folder)
+        structures = list(structures_in(output, run))
+        with folder.writing(REQUESTS):
+            folder.store(REQUESTS).set("report", str(images.absolute()) if images else None)
         folder.require_own([f"{REPORT}/index.html", *folder.written(f"{REPORT}/")])
         folder.remove(f"{REPORT}/index.html")  # first, so that no page outlives its pictures
         folder.remove(f"{REPORT}/")
@@ -65,7 +65,7 @@ def write_report(
         pictures = Pictures()
         tasks = _tasks(run, scans, Journal(folder), tracings)
         with progress_bar(sum(frame.failure is None for frame in run.frames), show_progress) as bar:
-            for task, outcome in pool.map(partial(draw_pictures, output, run.settings), tasks):
+            for task, outcome in pool.map(partial(draw_pictures, output, run.settings, structures), tasks):
                 if isinstance(outcome, Failure):
                     outcome = [Pictured(each.number, {}, outcome.message) for each in task.wanted]
                 for number, files, remark in outcome:
@@ -77,7 +77,9 @@ def write_report(
                 bar.update(len(task.wanted))
 
         private = [scans, scans.absolute(), run.settings.input or scans, output, output.absolute()]
-        for name, data in page_files(run, scores, pictures, _notice(pictures), private):
+        evaluated = (folder.store(REQUESTS).get("evaluate") or [])[:2]
+        private += [each for path in filter(None, evaluated) for each in (Path(path), Path(path).parent)]
+        for name, data in page_files(run, scores, pictures, structures, _notice(pictures), private):
             folder.write(f"{REPORT}/{name}", data)
     failures = [(run.frames[number].name, remark) for number, remark in sorted(pictures.remarks.items())]
     moved = sum(remark == MOVED for remark in pictures.remarks.values())
@@ -86,37 +88,19 @@ def write_report(
     )
 
 
+def write_report_again(output: Path, workers: Settings, show_progress: bool) -> str:
+    """With the scans where the last page found them, unless they have gone from there. Says what it did."""
+    with OutputFolder(output) as folder:
+        images = folder.store(REQUESTS).get("report")
+    images = images if images and Path(images).exists() else None
+    page = write_report(output, images, workers.jobs, show_progress, workers.timeout).page
+    return f"The review page has been made again: {page}"
+
+
 def _tasks(run: Run, scans: Path, journal: Journal, tracings: dict[str, str]) -> Iterator[PictureTask]:
     wanted = (Wanted(i, frame, tracings.get(frame.name)) for i, frame in enumerate(run.frames) if frame.failure is None)
     for (image, _), group in groupby(wanted, lambda each: (each.frame.image, each.frame.frame // _FRAMES_PER_TASK)):
         yield PictureTask(scans / image, (journal.input(image) or {}).get("sha256"), list(group))
-
-
-def _evaluation(output: OutputFolder) -> tuple[Scores, dict[str, str]]:
-    """The scores, and each frame's line of tracings.jsonl. Both are empty before `evaluate`."""
-    folder = output.path / EVALUATION
-    if not (folder / "summary.json").is_file():
-        return Scores(), {}
-    with reading(folder):
-        if edited := output.edited(f"{EVALUATION}/{name}" for name in _READ):
-            raise Refusal(f"{Path(edited[0]).name} is not as `evaluate` wrote it; delete it and evaluate again")
-        summary = parse_json((folder / "summary.json").read_bytes())
-        plots = ["precision-recall.svg"] * ("points" in summary) + [each["plot"] for each in summary["agreement"]]
-        charts = {name: (folder / name).read_bytes() for name in plots if name}
-        if "images" not in summary:
-            return Scores(summary, charts), {}
-
-        # The first score of a frame is one of which more is better: the gallery sorts by it.
-        by_frame: dict[str, dict[str, float]] = defaultdict(dict)
-        headings = {"f": "F", "precision": "Precision", "recall": "Recall", "mean_px": "Point distance px"}
-        for row in read_own_csv(folder / "points.csv") if "points" in summary else ():
-            by_frame[row["name"]] |= {heading: float(row[key]) for key, heading in headings.items() if row[key]}
-        headings = {"dice": "Dice", "distance_px": "distance px", "hd95_px": "HD95 px"}
-        for row in read_own_csv(folder / "contours.csv") if summary.get("contours") else ():
-            own = {f"{row['contour']} {heading}": float(row[key]) for key, heading in headings.items() if row[key]}
-            by_frame[row["name"]] |= own
-        with (folder / "tracings.jsonl").open(encoding="utf-8") as lines:
-            return Scores(summary, charts, by_frame), {json.loads(line)[0]: line for line in lines}
 
 
 def _notice(pictures: Pictures) -> str | None:

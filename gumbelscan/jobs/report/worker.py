@@ -51,15 +51,16 @@ class Pictured(NamedTuple):
     remark: str | None
 
 
-def draw_pictures(folder: Path, settings: Settings, task: PictureTask) -> list[Pictured]:
+def draw_pictures(folder: Path, settings: Settings, structures: list[str], task: PictureTask) -> list[Pictured]:
+    """The order of the `structures` gives each its colour."""
     if not task.path.exists():
         return [_from_overlay(folder, settings, each, MOVED) for each in task.wanted]
     if task.sha256 and _sha256(task.path) != task.sha256:
         return [_from_overlay(folder, settings, each, CHANGED) for each in task.wanted]
-    return list(_from_scans(folder, settings, task))
+    return list(_from_scans(folder, settings, structures, task))
 
 
-def _from_scans(folder: Path, settings: Settings, task: PictureTask) -> Iterator[Pictured]:
+def _from_scans(folder: Path, settings: Settings, structures: list[str], task: PictureTask) -> Iterator[Pictured]:
     wanted = defaultdict(list)
     for each in task.wanted:
         wanted[each.frame.frame - 1].append(each)
@@ -69,12 +70,12 @@ def _from_scans(folder: Path, settings: Settings, task: PictureTask) -> Iterator
                 yield _from_overlay(folder, settings, each, CHANGED)
                 continue
             try:
-                yield Pictured(each.number, _files(folder, settings, each, scan), None)
+                yield Pictured(each.number, _files(folder, settings, structures, each, scan), None)
             except InputError as error:
                 yield Pictured(each.number, {}, str(error))
 
 
-def _files(folder: Path, settings: Settings, wanted: Wanted, scan: Frame) -> dict[str, bytes]:
+def _files(folder: Path, settings: Settings, structures: list[str], wanted: Wanted, scan: Frame) -> dict[str, bytes]:
     frame = wanted.frame
     windows = [frame.scan_window]
     if settings.window != "auto":
@@ -88,8 +89,8 @@ def _files(folder: Path, settings: Settings, wanted: Wanted, scan: Frame) -> dic
     rings = ruler_rings(frame.ruler_xy)
     calipers = measure_again(frame, contours, settings, lambda: scan).calipers + rings
     points_xy = np.empty((0, 2)) if frame.points is None else read_points(folder, frame.name)[0]
-    lines = {"contours": contours, "calipers": calipers, "tracing": _tracing(wanted)}
-    return picture_files(wanted.number, scan.pixels, windows, points_xy, lines, rings)
+    lines = {"contours": contours, "calipers": calipers, "tracing": tracing_in(wanted.tracing_line)}
+    return picture_files(wanted.number, scan.pixels, windows, points_xy, lines, rings, structures)
 
 
 def _from_overlay(folder: Path, settings: Settings, wanted: Wanted, why: str) -> Pictured:
@@ -97,12 +98,12 @@ def _from_overlay(folder: Path, settings: Settings, wanted: Wanted, why: str) ->
     frame = wanted.frame
     canvas = read_overlay(folder / "overlays" / f"{frame.name}.png") if settings.window == "auto" else None
     if canvas is not None and canvas.shape == frame.size:
-        lines = {"contours": (), "calipers": (), "tracing": _tracing(wanted)}
+        lines = {"contours": (), "calipers": (), "tracing": tracing_in(wanted.tracing_line)}
         files = picture_files(wanted.number, PALETTE[canvas], [frame.scan_window], np.empty((0, 2)), lines)
         return Pictured(wanted.number, files, why)
     return Pictured(wanted.number, {}, why)
 
 
-def _tracing(wanted: Wanted) -> tuple[Contour, ...]:
-    paths = json.loads(wanted.tracing_line)[1] if wanted.tracing_line else []
+def tracing_in(line: str | None) -> tuple[Contour, ...]:
+    paths = json.loads(line)[1] if line else []
     return tuple(Contour("", np.reshape(path, (-1, 2)), closed=False) for path in paths)

@@ -12,12 +12,15 @@ from gumbelscan.report.tables.text import number, printable
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
+Limits = tuple[float, float]
 
 BLUE, ORANGE, _INK, _GREY = "#2563b8", "#d9640a", "#1c2430", "#66707e"
 _STYLE = {"font.size": 8, "axes.edgecolor": "#c5ccd6", "axes.formatter.useoffset": False, "lines.markersize": 4}
 _STYLE |= {"axes.grid": True, "axes.axisbelow": True, "grid.color": "#e6e9ee", "legend.frameon": False}
 _STYLE |= {"xtick.major.size": 0, "ytick.major.size": 0, "axes.titley": 1}
 _LABEL_GAP = 0.09
+_AXES = (0.14, 0.14, 0.82, 0.68)
+"""Left, bottom, width and height, as shares of the figure."""
 
 
 def precision_recall(strength: Floats, precision: Floats, recall: Floats, f: Floats) -> bytes:
@@ -59,10 +62,20 @@ def bland_altman(
                 ha="right",
                 va="bottom",
             )
-        axes.margins(y=0.12)
+        axes.set(**_bland_altman_view(reference, measured))
 
     subtitle = f"Bland-Altman, {images}, n = {result.n:,}, ICC(A,1) {number(result.icc, 3)}"
     return _chart(draw, f"{measurement} against {against}", subtitle, "Mean of the two", f"Measured minus {against}")
+
+
+def bland_altman_spots(reference: Floats, measured: Floats) -> list[list[float]]:
+    return _spots((reference + measured) / 2, measured - reference, **_bland_altman_view(reference, measured))
+
+
+def _bland_altman_view(reference: Floats, measured: Floats) -> dict[str, Limits]:
+    result = agreement(reference, measured)
+    levels = np.r_[measured - reference, result.lower_limit, result.upper_limit]
+    return {"xlim": _limits((reference + measured) / 2), "ylim": _limits(levels, 0.12)}
 
 
 def histogram(measurement: str, values: Floats, flagged: Flags) -> bytes:
@@ -93,8 +106,28 @@ def over_time(clip: str, measurement: str, time_label: str, time: Floats, values
         alone = np.isnan(np.r_[np.nan, values[:-1]]) & np.isnan(np.r_[values[1:], np.nan])
         axes.plot(time, values, ".-", color=BLUE, markevery=alone)
         _flag(axes, time[flagged], values[flagged])
+        axes.set(xlim=_limits(time), ylim=_limits(values))
 
     return _chart(draw, measurement, clip, time_label, measurement)
+
+
+def over_time_spots(time: Floats, values: Floats) -> list[list[float]]:
+    return _spots(time, values, _limits(time), _limits(values))
+
+
+def _limits(values: Floats, margin: float = 0.05) -> Limits:
+    """They are set here, and not by Matplotlib, so that a point's spot is known without drawing the chart."""
+    known = values[np.isfinite(values)]
+    least, most = (float(known.min()), float(known.max())) if len(known) else (0, 0)
+    room = margin * (most - least if most - least > 1e-12 * abs(most) else abs(most) or 1)
+    return least - room, most + room
+
+
+def _spots(x: Floats, y: Floats, xlim: Limits, ylim: Limits) -> list[list[float]]:
+    """Where points lie on the chart, as shares of its width and height from the top left."""
+    left, bottom, width, height = _AXES
+    across, up = np.interp(x, xlim, [left, left + width]), np.interp(y, ylim, [bottom, bottom + height])
+    return np.column_stack([across, 1 - up]).round(4).tolist()
 
 
 def _flag(axes: Any, x: Floats, y: Floats) -> None:
@@ -104,7 +137,7 @@ def _flag(axes: Any, x: Floats, y: Floats) -> None:
 
 def _chart(draw: Callable[[Any], None], title: str, subtitle: str, x_label: str, y_label: str) -> bytes:
     def fill(figure: Any) -> None:
-        axes = figure.add_axes((0.14, 0.14, 0.82, 0.68))
+        axes = figure.add_axes(_AXES)
         draw(axes)
         axes.locator_params(nbins=6)
         # Placing the labels spares Matplotlib from measuring every tick.

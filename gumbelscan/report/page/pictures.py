@@ -11,9 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gumbelscan.core.geometry import Contour
-from gumbelscan.core.palette import OWN_PICTURE, PALETTE
+from gumbelscan.core.palette import COLOURS, OWN_PICTURE, PALETTE
 from gumbelscan.core.window import Window
-from gumbelscan.report.drawing.overlay import cut_out, draw
+from gumbelscan.report.drawing.overlay import cut_out, draw, draw_contours
+from gumbelscan.report.tables.text import printable
+
+CONTOUR_COLOURS = (
+    *(COLOURS["contours"], (255, 128, 48), (176, 148, 255), (255, 84, 84)),
+    *((92, 156, 255), (196, 240, 150), (255, 184, 200), (204, 164, 112)),
+)
+"""For a run's structures in turn. None is like the colour of another layer."""
 
 _SCAN_BOUNDS_PX = (1400, 1100)
 _THUMBNAIL_BOUNDS_PX = (360, 270)
@@ -29,6 +36,7 @@ def picture_files(
     points_xy: NDArray[np.float64],
     lines: Mapping[str, Sequence[Contour]],
     rings: Sequence[Contour] = (),
+    structures: Sequence[str] = (),
 ) -> dict[str, bytes]:
     """The scan, its thumbnail and its marks, cut to what lies inside every one of `windows` or a ruler's `rings`.
 
@@ -42,19 +50,42 @@ def picture_files(
     points_xy = points_xy[inside[y, x]] - [left, top]
     lines = {layer: [replace(each, xy=each.xy - [left, top]) for each in group] for layer, group in lines.items()}
 
-    thumbnail = _fitted(scan, _THUMBNAIL_BOUNDS_PX)
-    if scan.ndim == 2:
-        zoom = np.array(thumbnail.shape[::-1]) / [width, height]
-        small = {layer: [replace(c, xy=(c.xy + 0.5) * zoom - 0.5) for c in group] for layer, group in lines.items()}
-        thumbnail = PALETTE.take(draw(thumbnail, None, (points_xy + 0.5) * zoom - 0.5, **small), axis=0)
-
     marks: dict[str, Any] = {"size": [width, height], "points": points_xy.round(1).ravel().tolist()}
-    marks |= {layer: [polyline(each) for each in group] for layer, group in lines.items()}
+    marks |= {layer: line_marks(group) for layer, group in lines.items()}
     return {
         f"scans/{number}.jpg": iio.imwrite("<bytes>", _fitted(scan, _SCAN_BOUNDS_PX), **_JPEG),
-        f"thumbnails/{number}.jpg": iio.imwrite("<bytes>", thumbnail, **_JPEG),
+        f"thumbnails/{number}.jpg": thumbnail_jpeg(scan, points_xy, lines, structures),
         f"marks/{number}.js": f"receiveMarks({number},{json.dumps(marks, separators=(',', ':'))});\n".encode(),
     }
+
+
+def thumbnail_jpeg(
+    scan: NDArray[Any],
+    points_xy: NDArray[np.float64],
+    lines: Mapping[str, Sequence[Contour]],
+    structures: Sequence[str],
+) -> bytes:
+    thumbnail = _fitted(scan, _THUMBNAIL_BOUNDS_PX)
+    if scan.ndim == 2:
+        zoom = np.divide(thumbnail.shape[::-1], scan.shape[::-1])
+        small = {layer: [replace(c, xy=(c.xy + 0.5) * zoom - 0.5) for c in group] for layer, group in lines.items()}
+        canvas = draw(thumbnail, None, (points_xy + 0.5) * zoom - 0.5, **small)
+        thumbnail = PALETTE.take(canvas, axis=0)
+        # An overlay's palette has one colour for all contours, so each one's pixels are found again.
+        names = list(dict.fromkeys([*structures, *(each.name for each in small["contours"])]))
+        for contour in small["contours"]:
+            draw_contours(own := np.zeros_like(canvas), [contour], "contours")
+            colour = CONTOUR_COLOURS[names.index(contour.name) % len(CONTOUR_COLOURS)]
+            thumbnail[(own == canvas) & (own > 0)] = colour
+    return iio.imwrite("<bytes>", thumbnail, **_JPEG)
+
+
+def line_marks(contours: Sequence[Contour]) -> list[dict[str, Any]]:
+    """As marks.js draws them."""
+    return [
+        {"name": printable(each.name), "closed": each.closed, "xy": np.reshape(polyline(each), (-1, 2)).tolist()}
+        for each in contours
+    ]
 
 
 def polyline(contour: Contour) -> list[float]:

@@ -1,0 +1,110 @@
+// One scan, opened from the gallery or from a chart. It has an entry in the history, so Back closes it.
+
+const dialog = byId("viewer");
+const viewer = {
+  card: null,
+  load: null, // from a card to its marks and the address of its picture: out of files, or from the server
+  fromChart: false,
+};
+
+const clips = new Map();
+for (const card of [...data.cards].filter(({ clip }) => clip).sort((a, b) => a.frame - b.frame)) {
+  if (!clips.has(card.clip)) clips.set(card.clip, []);
+  clips.get(card.clip).push(card);
+}
+
+let viewings = 0;
+
+// The last scan stays up until the next has arrived whole, so that stepping through a clip does not flicker.
+async function view(card) {
+  if (!card) return;
+  const [viewing, before] = [++viewings, viewer.card];
+  if (!dialog.open) {
+    if (history.state?.scan === undefined) history.pushState(history.state, "");
+    stage.show(null, null);
+    dialog.showModal();
+  }
+  remember({ scan: card.id });
+  viewer.card = card;
+  describe(card);
+  dialog.dispatchEvent(new Event("leave"));
+
+  let [picture, marks, problem] = [null, null, ""];
+  try {
+    marks = await viewer.load(card);
+    picture = Object.assign(new Image(), { alt: "", src: marks.picture });
+    await picture.decode();
+  } catch (error) {
+    [picture, marks, problem] = [null, null, picture ? "This picture is missing." : error.message];
+  }
+  if (viewing !== viewings) return;
+  Object.assign(byId("blank"), { hidden: !problem, textContent: problem });
+  for (const box of byId("layers").querySelectorAll("input")) box.disabled = !marks?.[box.name].length;
+  stage.show(picture, marks, before === card || (card.clip && before?.clip === card.clip));
+  dialog.dispatchEvent(new Event("scan"));
+}
+
+function describe(card) {
+  const place = listed.indexOf(card);
+  byId("name").textContent = card.name;
+  byId("place").textContent = place < 0 ? "" : `${figure(place + 1)} of ${figure(listed.length)}`;
+  byId("verdict").replaceChildren(element("span", `badge ${card.state}`, badge(card)), ` ${card.reason}`);
+  byId("clip").hidden = !card.clip;
+  if (card.clip) {
+    byId("moment").textContent = moment(card);
+    Object.assign(byId("frame"), { max: clips.get(card.clip).length - 1, value: clips.get(card.clip).indexOf(card) });
+  }
+  showValues(card.values, card.truths);
+}
+
+function showValues(values, truths) {
+  const cell = (value) => element("td", "figure", (value ?? null) === null ? "" : figure(value));
+  const rows = values.flatMap((value, i) => {
+    if ((value ?? truths?.[i] ?? null) === null) return [];
+    return [element("tr", "", element("td", "", data.columns[i]), cell(value), ...(truths ? [cell(truths[i])] : []))];
+  });
+  const headings = ["", "measured", data.truth].map((text) => element("th", "figure", text));
+  byId("values").replaceChildren(...(truths ? [element("tr", "", ...headings)] : []), ...rows);
+}
+
+function stepInGallery(by) {
+  view(listed[listed.indexOf(viewer.card) + by]);
+}
+
+// However the gallery is sorted, a clip goes frame by frame, and then on to another scan.
+function stepInTime(by) {
+  const { card } = viewer;
+  const frames = clips.get(card.clip) ?? [card];
+  const place = listed.indexOf(card);
+  const onward = by > 0 ? listed.slice(place + 1) : listed.slice(0, Math.max(place, 0)).reverse();
+  view(frames[frames.indexOf(card) + by] ?? onward.find((each) => !card.clip || each.clip !== card.clip));
+}
+
+function followHistory() {
+  restoreGallery();
+  const card = cardsById.get(history.state?.scan);
+  if (card) return view(card);
+  if (!viewer.card) return;
+  dialog.close();
+  if (!viewer.fromChart) focusCard(viewer.card);
+  Object.assign(viewer, { card: null, fromChart: false });
+  viewings++;
+  dialog.dispatchEvent(new Event("leave"));
+  dialog.dispatchEvent(new Event("gallery"));
+}
+
+window.addEventListener("pageshow", followHistory);
+window.addEventListener("popstate", followHistory);
+dialog.onclose = () => {
+  if (!dialog.open && history.state?.scan !== undefined) history.back();
+};
+dialog.onclick = ({ target, detail }) => {
+  if (target === dialog) dialog.close();
+  // After a click with the mouse, Enter and Space are for the scan again, and not for that button.
+  else if (detail && !target.matches("input[type=text]") && getSelection().isCollapsed) canvas.focus({ preventScroll: true });
+};
+byId("close").onclick = () => dialog.close();
+byId("back").onclick = () => stepInGallery(-1);
+byId("forward").onclick = () => stepInGallery(1);
+byId("frame").oninput = ({ target }) => view(clips.get(viewer.card.clip)[target.value]);
+Object.assign(shortcuts, { ArrowLeft: () => stepInTime(-1), ArrowRight: () => stepInTime(1) });

@@ -1,0 +1,71 @@
+"""The charts of the review page, each with the spots at which a click opens a scan."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gumbelscan.io.run_folder.read import Run
+from gumbelscan.report.drawing import charts
+from gumbelscan.report.page.cards import Scores, clip_of
+from gumbelscan.report.tables.text import printable
+
+
+class Plot(NamedTuple):
+    """A spot is a frame's number, and its shares of the chart's width and height. A `clip` makes it one over time."""
+
+    file: str
+    caption: str
+    draw: Callable[[], bytes]
+    spots: Sequence[tuple[int, float, float]] = ()
+    clip: str = ""
+
+
+def histograms(run: Run) -> Iterator[Plot]:
+    for at, column in enumerate(_columns(run)):
+        values, flagged = _series(run, range(len(run.frames)), column)
+        if (present := ~np.isnan(values)).any():
+            draw = partial(charts.histogram, column, values[present], flagged[present])
+            yield Plot(f"charts/spread-{at}.svg", printable(column), draw)
+
+
+def courses(run: Run) -> Iterator[Plot]:
+    """Each measurement through each clip."""
+    clips = defaultdict(list)
+    for number, frame in enumerate(run.frames):
+        clips[clip_of(frame)].append(number)
+    for clip, numbers in clips.items():
+        # A frame that failed has no time.
+        timed = [number for number in numbers if run.frames[number].time_s is not None]
+        numbers, label = (timed, "Time (s)") if timed else (numbers, "Frame")
+        time = np.array([run.frames[each].time_s if timed else run.frames[each].frame for each in numbers], float)
+        for at, column in enumerate(_columns(run)) if len(numbers) > 1 else ():
+            values, flagged = _series(run, numbers, column)
+            if not np.isnan(values).all():
+                draw = partial(charts.over_time, clip, column, label, time, values, flagged)
+                places = zip(numbers, charts.over_time_spots(time, values), strict=True)
+                spots = [(number, x, y) for number, (x, y) in places if not np.isnan(y)]
+                yield Plot(f"charts/clip-{numbers[0]}-{at}.svg", printable(column), draw, spots, clip)
+
+
+def score_plots(run: Run, scores: Scores) -> Iterator[Plot]:
+    """A pair that stands for a clip or a subject opens its first frame."""
+    numbers: dict[str, int] = {}
+    for key in ("subject", "image", "name"):
+        numbers |= {getattr(frame, key): number for number, frame in reversed(list(enumerate(run.frames)))}
+    for name, chart in scores.charts.items():
+        spots = [(numbers[pair], x, y) for pair, x, y in chart.spots if pair in numbers]
+        yield Plot(f"charts/{name}", name.removesuffix(".svg"), partial(bytes, chart.svg), spots)
+
+
+def _columns(run: Run) -> list[str]:
+    return run.measurements or ["Points"]
+
+
+def _series(run: Run, numbers: Sequence[int], column: str) -> tuple[Any, Any]:
+    frames = [run.frames[number] for number in numbers]
+    values = [frame.values.get(column) if run.measurements else frame.points for frame in frames]
+    failed = [frame.failure is not None for frame in frames]
+    return np.where(failed, np.nan, np.array(values, float)), np.array([frame.flagged for frame in frames])
