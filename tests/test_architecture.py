@@ -17,12 +17,13 @@ FLOORS = [
     {"__init__", "core"},
     {"mixture", "metrics", "simulate", "window"},
     {"detectors"},
-    {"learning", "measurements"},
+    {"learning", "measurements", "snapping"},
     {"config"},
     {"io"},
     {"report", "batch"},
     {"pipeline"},
     {"api", "jobs"},
+    {"app"},
     {"cli", "__main__"},
 ]
 FLOOR = {part: floor for floor, parts in enumerate(FLOORS) for part in parts}

@@ -90,6 +90,7 @@ class LocalPool:
         self._workers: list[_Worker] = []
         self._inbox: _Inbox = SimpleQueue()
         self._stillborn = 0
+        self._interrupted = False
 
     def __enter__(self) -> Self:
         return self
@@ -97,6 +98,10 @@ class LocalPool:
     def __exit__(self, *_: object) -> None:
         while self._workers:
             self._workers.pop().kill()
+
+    def interrupt(self) -> None:
+        """From another thread: have `map` end within a tick, without the outcomes that are still to come."""
+        self._interrupted = True
 
     def start(self, count: int, *modules: str) -> None:
         """Have up to `count` workers import `modules` now, while the caller gets the tasks ready."""
@@ -107,7 +112,7 @@ class LocalPool:
         """Each task with its outcome, in any order. A task whose worker dies gets one more try."""
         fresh = (_Job(task) for task in tasks)
         waiting: deque[_Job[Task]] = deque()
-        while True:
+        while not self._interrupted:
             self._hand_out(function, fresh, waiting)
             busy = [each for each in self._workers if each.jobs]
             if not busy:

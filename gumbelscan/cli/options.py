@@ -18,6 +18,9 @@ config_option = click.option(
     metavar="FILE",
     help="A YAML file of settings; `gumbelscan defaults` prints one. Options override it.",
 )
+images_option = click.option(
+    "--images", type=EXISTING, metavar="PATH", help="Where the run's INPUT is now, if it has moved."
+)
 shape_option = click.option(
     "--shape",
     type=click.Choice(["region", "layers"]),

@@ -4,12 +4,12 @@ from typing import Any
 import click
 
 from gumbelscan.cli.closing import counted, echo_failures, echo_notices
-from gumbelscan.cli.options import EXISTING, setting_options
+from gumbelscan.cli.options import EXISTING, images_option, setting_options
 
 
 @click.command()
 @click.argument("out", type=EXISTING)
-@click.option("--images", type=EXISTING, metavar="PATH", help="Where the run's INPUT is now, if it has moved.")
+@images_option
 @setting_options("jobs", "timeout")
 def command(out: Path, images: Path | None, **workers: Any) -> None:
     """Write a page for reviewing the run in OUT, with its scores if it has been evaluated.

@@ -42,7 +42,7 @@ class TracedSet:
     def __init__(self, pool: Pool, scans: Scans, contours: Path, shape: Shape, show_progress: bool) -> None:
         self.pool, self.scans, self._show_progress = pool, scans, show_progress
         self.failures: dict[Place, str] = {}
-        self.places, panes = self._open()
+        self.places, panes = open_places(pool, scans, self.failures)
         root = scans.inputs[0].root
         self.pairing = pair_tracings(contours, [(each.source.image, name) for name, each in self.places.items()], root)
         self.pairing.require_any(contours)
@@ -79,25 +79,32 @@ class TracedSet:
                     yield place, outcome
 
     def listed_failures(self) -> list[tuple[str, str]]:
-        return [(place.source.image, why) for place, why in sorted(self.failures.items())]
+        return _listed(self.failures)
 
-    def _open(self) -> tuple[dict[str, Place], dict[str, tuple[Box, ...]]]:
-        """Every frame that can be had, and the panes of each, by name."""
-        places, panes = {}, {}
-        for source, layout in sorted(self.pool.map(_layout, self.scans.inputs)):
-            if isinstance(layout, Failure) and layout.left_out:
-                self.scans.left_out[source.image] = cause(source, layout)
-            elif isinstance(layout, Failure):
-                self.failures[Place(source)] = cause(source, layout)
-            else:
-                self.scans.notices += [f"{source.image} {layout.remark}"] if layout.remark else []
-                for place in (Place(source, index, layout.frames) for index in range(layout.frames)):
-                    places[place.name], panes[place.name] = place, layout.panes
-        if not places and not self.failures:
-            raise self.scans.none_is_a_scan(self.scans.inputs[0].root)
-        if not places:
-            raise InputError("\n".join(f"{image}: {why}" for image, why in self.listed_failures()[:_SHOWN]))
-        return places, panes
+
+def open_places(
+    pool: Pool, scans: Scans, failures: dict[Place, str]
+) -> tuple[dict[str, Place], dict[str, tuple[Box, ...]]]:
+    """Every frame that can be had, and the panes of each, by name. Other files join `failures`."""
+    places, panes = {}, {}
+    for source, layout in sorted(pool.map(_layout, scans.inputs)):
+        if isinstance(layout, Failure) and layout.left_out:
+            scans.left_out[source.image] = cause(source, layout)
+        elif isinstance(layout, Failure):
+            failures[Place(source)] = cause(source, layout)
+        else:
+            scans.notices += [f"{source.image} {layout.remark}"] if layout.remark else []
+            for place in (Place(source, index, layout.frames) for index in range(layout.frames)):
+                places[place.name], panes[place.name] = place, layout.panes
+    if not places and not failures:
+        raise scans.none_is_a_scan(scans.inputs[0].root)
+    if not places:
+        raise InputError("\n".join(f"{image}: {why}" for image, why in _listed(failures)[:_SHOWN]))
+    return places, panes
+
+
+def _listed(failures: dict[Place, str]) -> list[tuple[str, str]]:
+    return [(place.source.image, why) for place, why in sorted(failures.items())]
 
 
 @contextmanager

@@ -1,0 +1,62 @@
+// The walk through a run's doubtful scans.
+
+editor.enabled = MENDABLE;
+ending.question = ["Your changes are in the tables already. Finishing stops gumbelscan, which then brings any evaluation and report up to date."];
+
+editor.onMove = latestOnly(async (slots) => {
+  const { card } = editor;
+  const { values, calipers } = await ask(`scans/${card.id}/measure`, slots);
+  if (card !== editor.card) return;
+  showValues([...values, ...card.values.slice(values.length)], card.truths);
+  stage.marks.calipers = calipers;
+  byId("layers").querySelector("[name=calipers]").disabled = !calipers.length;
+  stage.paint();
+});
+
+// The decision is saved while the next scan opens. From a scan that was in no doubt, the next is simply the next.
+let shown = null;
+let wasDoubtful = false;
+
+async function decide(action, more) {
+  const card = shown;
+  await editor.turn;
+  if (!card || card !== shown) return;
+  if (action) saves.add(card, action, more);
+  const place = listed.indexOf(card);
+  const isOpen = (each) => each !== card && each.state === "check" && !saves.waiting(each).length;
+  const next = wasDoubtful ? [...listed.slice(place + 1), ...listed].find(isOpen) : listed[place + 1];
+  if (next) view(next);
+  else editor.say(`${wasDoubtful ? "No other doubtful scan is left" : "This is the last scan"}. Press F to finish, or Esc for the gallery.`);
+}
+
+async function saveAndReopen(action) {
+  const card = shown;
+  await editor.turn;
+  if (card && (await saves.add(card, action)) && card === viewer.card) view(card);
+}
+
+byId("confirm").onclick = () => decide("confirm");
+byId("skip").onclick = () => decide();
+byId("excluding").onsubmit = (event) => {
+  event.preventDefault();
+  decide("exclude", { reason: byId("why").value });
+  canvas.focus();
+};
+byId("reopen").onclick = () => saveAndReopen("reopen");
+byId("restore").onclick = () => saveAndReopen("restore");
+
+dialog.addEventListener("leave", () => (shown = null));
+dialog.addEventListener("scan", () => {
+  [shown, wasDoubtful] = [viewer.card, viewer.card.state === "check"];
+  byId("why").value = "";
+});
+dialog.addEventListener("card", () => {
+  const { state, source } = viewer.card ?? {};
+  byId("confirm").disabled = ["failed", "excluded"].includes(state);
+  byId("reopen").hidden = state !== "excluded" && source !== "accepted";
+  byId("restore").disabled = !["corrected", "accepted"].includes(source);
+});
+
+if (!history.state && data.cards[0].state === "check") {
+  window.addEventListener("pageshow", () => view(data.cards[0]), { once: true });
+}

@@ -1,0 +1,126 @@
+// Talking to the server, and seeing to it that every save either arrives or is shown to have failed.
+
+async function ask(address, content) {
+  const sending = content === undefined ? {} : { method: "POST", body: JSON.stringify(content) };
+  let response, answer;
+  try {
+    response = await fetch(address, { headers: { "Content-Type": "application/json" }, ...sending });
+    answer = await response.json();
+  } catch {
+    throw new Error("gumbelscan does not answer. If it was stopped, give the command again, and use the new page.");
+  }
+  if (!response.ok) throw Object.assign(new Error(answer.error), { status: response.status, version: answer.version });
+  return answer;
+}
+
+// For what follows the pointer: one question at a time, and of those that wait only the last.
+function latestOnly(work) {
+  let [busy, waiting] = [false, null];
+  return async (...values) => {
+    waiting = values;
+    if (busy) return;
+    busy = true;
+    while (waiting) {
+      const now = waiting;
+      waiting = null;
+      await work(...now).catch(() => {}); // it is only a preview, and the save that follows tells of any trouble
+    }
+    busy = false;
+  };
+}
+
+// Saves go out in order. One that fails holds up the rest, until the user has said what is to become of it.
+const saves = {
+  queue: [],
+  versions: new Map(),
+  failure: null,
+  anyMade: false,
+
+  // Resolves to the server's answer, or to nothing if the save was overtaken or given up.
+  add(card, action, more = {}) {
+    return new Promise((resolve) => {
+      const last = this.queue.at(-1);
+      const overtaken = this.queue.length > 1 && last.card === card && last.action === "edit" && action === "edit";
+      if (overtaken) this.queue.pop().resolve();
+      if (this.queue.push({ card, action, more, resolve }) === 1) this.send();
+    });
+  },
+
+  async send() {
+    this.failure = null;
+    while (this.queue.length) {
+      const { card, action, more, resolve } = this.queue[0];
+      this.show("Saving…");
+      try {
+        const answer = await ask(`scans/${card.id}/save`, { action, version: this.versions.get(card.id) ?? "", ...more });
+        this.queue.shift();
+        this.anyMade = true;
+        this.note(card, answer);
+        resolve(answer);
+      } catch (error) {
+        this.failure = error;
+        return this.show("Not saved");
+      }
+    }
+    this.show("All edits are saved");
+  },
+
+  note(card, answer) {
+    this.versions.set(card.id, answer.version);
+    Object.assign(card, answer.card);
+    if (card !== viewer.card) return;
+    describe(card);
+    dialog.dispatchEvent(new Event("card"));
+  },
+
+  show(text) {
+    const [{ failure }, banner] = [this, byId("unsaved")];
+    Object.assign(byId("saved"), { textContent: text, className: failure ? "problem" : "" });
+    banner.hidden = !failure;
+    if (!failure) return;
+    (dialog.open ? dialog : document.body).append(banner); // all else lies under an open dialog
+    banner.firstElementChild.textContent = `${this.queue[0].card.name} was not saved. ${failure.message}`;
+    byId("retry").textContent = failure.status === 409 ? "Replace that with mine" : "Try again";
+    byId("discard").textContent = failure.status === 409 ? "Keep that, and drop mine" : "Drop my change";
+  },
+
+  waiting: (card) => saves.queue.filter((each) => each.card === card),
+
+  async settled(card) {
+    const isWaiting = () => (card ? this.waiting(card) : this.queue).length;
+    while (isWaiting() && !this.failure) await new Promise((resolve) => setTimeout(resolve, 10));
+  },
+};
+
+byId("retry").onclick = () => {
+  if (saves.failure.version) saves.versions.set(saves.queue[0].card.id, saves.failure.version);
+  saves.send();
+};
+byId("discard").onclick = () => {
+  const { card } = saves.queue[0];
+  for (const each of saves.waiting(card)) each.resolve();
+  saves.queue = saves.queue.filter((each) => each.card !== card);
+  saves.send();
+  if (card === viewer.card) view(card);
+};
+window.addEventListener("beforeunload", (event) => saves.queue.length && event.preventDefault());
+
+const asSlot = (sent) => ({ xy: [], clicks: [], base: null, ...sent });
+
+viewer.load = async (card) => {
+  await saves.settled(card);
+  const answer = await ask(`scans/${card.id}`);
+  const unsaved = saves.waiting(card);
+  if (!unsaved.length && card === viewer.card) saves.note(card, answer);
+  if (answer.problem) throw new Error(answer.problem);
+  const slots = unsaved.findLast(({ more }) => more.slots)?.more.slots ?? answer.slots;
+  return { ...answer.marks, contours: slots.map(asSlot), picture: `scans/${card.id}/picture` };
+};
+
+// The counts, the order and the charts are the server's work.
+dialog.addEventListener("gallery", async () => {
+  await saves.settled();
+  if (saves.failure) saves.show("Not saved");
+  else if (saves.anyMade && !dialog.open) location.reload();
+});
+dialog.addEventListener("scan", () => saves.failure && saves.show("Not saved"));

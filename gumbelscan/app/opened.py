@@ -1,0 +1,50 @@
+"""A scan that is open in the editor: its picture, and what the line can snap to."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from gumbelscan.app.messages import Slot, Vertices, vertices_of
+from gumbelscan.core.frame import Frame
+from gumbelscan.core.geometry import Box
+from gumbelscan.core.window import Framing
+from gumbelscan.detectors.gumbel import gumbel_points
+from gumbelscan.snapping.curves import MIN_STRENGTH, curves_of
+from gumbelscan.snapping.follow import Click, follow
+from gumbelscan.snapping.pieces import XY
+from gumbelscan.window.upright import prepare
+
+KEPT_OPEN = 8
+"""How many scans are held in memory."""
+
+
+@dataclass(frozen=True, eq=False)
+class OpenScan:
+    frame: Frame
+    window: Box
+    curves: list[XY]
+
+    @classmethod
+    def of(cls, frame: Frame, framing: Framing) -> "OpenScan":
+        scan = prepare(frame, framing)
+        points = scan.flip.points(gumbel_points(scan.image, scan.window, MIN_STRENGTH))
+        return cls(frame, scan.flip.window(scan.window).box, curves_of(points))
+
+    def picture(self) -> bytes:
+        """The whole frame, without loss. It does not leave the machine, so it is not worth compressing."""
+        return cv2.imencode(".bmp", self.frame.pixels)[1].tobytes()
+
+    def marks(self) -> dict[str, Any]:
+        """As stage.js takes them, with every layer empty."""
+        curves = [np.vstack([each[:-1:3], each[-1]]).round(1).tolist() for each in self.curves]
+        layers: dict[str, list] = {layer: [] for layer in ("points", "contours", "calipers", "tracing")}
+        return {"size": self.frame.size[::-1], "focus": tuple(self.window), "curves": curves, **layers}
+
+    def follow(self, slot: Slot) -> Vertices:
+        if not slot.clicks:
+            return slot.base or []
+        base = None if slot.base is None else np.array(slot.base)
+        xy = follow(self.frame.pixels, self.curves, [Click(*each) for each in slot.clicks], slot.closed, base)
+        return vertices_of(xy)

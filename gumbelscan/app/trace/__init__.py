@@ -1,0 +1,1 @@
+"""`trace`: drawing tracings in the browser, while a model learns from them."""

@@ -1,0 +1,49 @@
+"""The end of `trace`: the model that `learn` makes of all the tracings, and the command that uses it."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+from gumbelscan.app.trace.folder import TracingFolder
+from gumbelscan.config.settings import Settings
+from gumbelscan.jobs.learn import learn
+from gumbelscan.learning.train.examples import MIN_TRACINGS
+from gumbelscan.report.tables.text import printable
+
+MODEL = "learned.model"
+
+
+class Ending(NamedTuple):
+    lines: list[str]
+    command: str
+    """Empty if there is no model."""
+
+
+def save_model(settings: Settings, folder: TracingFolder, drafts: int, config: Path | None) -> Ending:
+    traced, file = len(folder.traced()), folder.path / MODEL
+    lines = [f"Tracings in {folder.path}: {traced:,}."]
+    lines += [f"Unfinished drafts, which are kept for the next time: {drafts:,}."] * bool(drafts)
+    if traced < MIN_TRACINGS:
+        return Ending(list(map(printable, [*lines, f"A model needs at least {MIN_TRACINGS}, so none was saved."])), "")
+    learned = learn(settings, folder.path, file, folder.shape)
+    errors = (f"{each.name} {each.validation.distance_px:.1f} px" for each in learned.model.structures)
+    lines += [*learned.scans.notices, f"Model: {file}", f"Its cross-validated error: {', '.join(errors)}."]
+    words = ["run", settings.input, "-o", "results", "--model", file, *(["--config", config] if config else [])]
+    return Ending(list(map(printable, lines)), command_line(words))
+
+
+def command_line(words: list[object], windows: bool = os.name == "nt") -> str:
+    """To be pasted into a shell, where each path stays one word."""
+
+    def quoted(word: object) -> str:
+        text = printable(f".{os.sep}{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word))
+        if not windows:
+            return shlex.quote(text)
+        # No quoting suits both shells. PowerShell, the default, expands these between double quotes.
+        if re.search("[$`]", text):
+            return "'{}'".format(text.replace("'", "''"))
+        return text if re.fullmatch(r"[\w.:\\/-]+", text) else f'"{text}"'
+
+    return " ".join(["gumbelscan", *map(quoted, words)])

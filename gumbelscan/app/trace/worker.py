@@ -1,0 +1,52 @@
+"""The learner's own process, so that learning never holds the page up."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gumbelscan.config.settings import Settings
+from gumbelscan.core.frame import Frame, pane_of
+from gumbelscan.core.geometry import Contour
+from gumbelscan.core.window import Framing
+from gumbelscan.io.inputs import Place
+from gumbelscan.io.tracings.plausible import HOLES
+from gumbelscan.jobs.scans import frames_at
+from gumbelscan.learning.model import Model
+from gumbelscan.learning.train.examples import MIN_TRACINGS, Example
+from gumbelscan.learning.train.fit import learn_model
+from gumbelscan.pipeline import analyse_frame
+from gumbelscan.window.upright import prepare
+
+_EFFORT = 0.25
+"""Of the final model's. A proposal is worth more soon than slightly better."""
+
+Doubt = tuple[float, int]
+"""The largest expected error in pixels, and the number of reasons to check."""
+
+
+def example_of(name: str, frame: Frame, contours: Sequence[Contour], framing: Framing) -> Example | None:
+    """None for a tracing that is in doubt, so that no slip is proposed again."""
+    lines = tuple(each for each in contours if len(each.xy) > 1)
+    if any(not doubt.startswith(HOLES) for each in lines for doubt in each.doubts):
+        return None
+    scan = prepare(pane_of(frame, lines), framing)
+    return Example(name, scan.image, scan.window, scan.flip.contours(lines))
+
+
+def learn_quickly(examples: Sequence[Example]) -> Model | None:
+    """Of the structures that have enough tracings so far. None if there is none."""
+    counts = Counter(contour.name for example in examples for contour in example.contours)
+    ripe = {name for name, count in counts.items() if count >= MIN_TRACINGS}
+    examples = [replace(each, contours=tuple(c for c in each.contours if c.name in ripe)) for each in examples]
+    return learn_model(examples, effort=_EFFORT) if ripe else None
+
+
+def propose(model: Model, settings: Settings, frame: Frame) -> tuple[Contour, ...]:
+    return analyse_frame(frame, settings, model, None).contours
+
+
+def doubt_about(model: Model, settings: Settings, place: Place) -> Doubt:
+    ((_, frame),) = frames_at([place])
+    contours = propose(model, settings, frame)
+    expected_px = max((each.expected_error_px or 0 for each in contours), default=0)
+    return expected_px, sum(len(each.doubts) for each in contours)
