@@ -10,7 +10,8 @@ from gumbelscan.snapping.follow import Click
 NEAR_ENOUGH_PX = 2
 TAKES_PX = 8  # as in the editor, at a zoom of 1
 MOST_CLICKS = 100
-MOST_MENDS = 4
+MOST_MENDS = 5
+FAR_OFF_PX = 10
 
 
 def polygon(clicks, closed, base=None):
@@ -58,7 +59,7 @@ class ScriptedUser:
 
     def from_proposal(self, xy):
         """One that is absent, or far off, is drawn anew."""
-        if xy is None or self.error_px(xy) > 2 * NEAR_ENOUGH_PX:
+        if xy is None or self.error_px(xy) > FAR_OFF_PX:
             return self.by_hand()
         return self._mend([], xy, xy, self.by_hand)
 

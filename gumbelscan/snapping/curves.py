@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.signal import savgol_filter
 
 from gumbelscan.core.geometry import Contour, resample
 from gumbelscan.core.points import Points
@@ -13,7 +13,7 @@ MIN_STRENGTH = 0.25
 """Below the detector's usual least, since a person chooses among the curves."""
 _WIDEST_BREAK_PX = 40
 _SHORTEST_PX = 30
-_STEADY_VERTICES = 3
+_STEADY_VERTICES = 100
 _ALONGSIDE_PX = 25
 _END_VERTICES = 5
 
@@ -25,9 +25,8 @@ def curves_of(points: Points) -> list[XY]:
         for part in np.split(xy, 1 + np.flatnonzero(np.hypot(*np.diff(xy, axis=0).T) > _WIDEST_BREAK_PX)):
             if length_px(part) >= _SHORTEST_PX:
                 even = resample(Contour("", part, False), STEP_PX)
-                # Going on straight beyond the ends keeps them from being drawn in.
-                padded = np.pad(even, [(margin := 4 * _STEADY_VERTICES,) * 2, (0, 0)], "reflect", reflect_type="odd")
-                curves.append(gaussian_filter1d(padded, _STEADY_VERTICES, axis=0)[margin:-margin])
+                # Parabolas iron out the speckle's wobble, and unlike a running mean they leave an arc as it is.
+                curves.append(savgol_filter(even, min(len(even) // 2, _STEADY_VERTICES) | 1, 2, axis=0))
     return curves
 
 

@@ -1,6 +1,7 @@
 """A contour from clicks: put them in order, join them by a guide, and let each gap snap to the boundary."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from gumbelscan.snapping.pieces import STEP_PX, XY, Piece, arrange, length_px
 from gumbelscan.snapping.strip import Strip
 
 _KNOT_SPACING_PX = 25
+_LOOSENED_PX = 10
 _MOST_GAP_VERTICES = 2000
 
 
@@ -31,8 +33,21 @@ def follow(image: Grey, curves: Sequence[XY], clicks: Sequence[Click], closed: b
         curve = curve_at(curves, point, click.takes_px, clicked) if base is None and click.takes_px else None
         clicked.append(Piece(point[None] if curve is None else curve, click.snaps))
     pieces = arrange(base, clicked, closed)
+    pieces = [replace(each, xy=_settled(image, each)) for each in pieces]
     xy = _joined(image, pieces, closed) if len(pieces) > 1 else pieces[0].xy
     return np.clip(xy, -0.5, np.array(image.shape[::-1]) - 0.5)
+
+
+def _settled(image: Grey, piece: Piece) -> XY:
+    """What a click has bent far from its old boundary snaps to the new one."""
+    if piece.unbent is None or not piece.snaps:
+        return piece.xy
+    loose = np.hypot(*(piece.xy - piece.unbent).T) > _LOOSENED_PX
+    loose[list(piece.pins)] = False
+    xy, strip = piece.xy.copy(), Strip(image, piece.xy, closed=False)
+    for start, stop in np.flatnonzero(np.diff(loose, prepend=False, append=False)).reshape(-1, 2):
+        xy[start:stop] += strip.shifts(slice(start, stop), strip.look_at(list(piece.pins)), raggedness=0)
+    return xy
 
 
 def _joined(image: Grey, pieces: list[Piece], closed: bool) -> XY:

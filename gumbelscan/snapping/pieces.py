@@ -13,37 +13,38 @@ XY = NDArray[np.float64]
 
 STEP_PX = 2.0
 """Between the vertices of a contour that was drawn here."""
-_REACH_SHARE = 0.15
-"""Of a contour's length: how far to either side a click beside it draws it anew."""
-_REACH_PER_OFFSET = 3
+_BEND_SHARE = 0.08
+"""Of a stretch's length: the scale of the Matérn covariance by which a click bends it."""
+_NARROW_WEIGHT = 0.03
+_SAME_PLACE_VERTICES = 3
+_FAR_FROM_CLOSED = 2.5
+"""In strides between clicks: with so much of the way left, a user is not yet going back to mend."""
 _ONWARD_DETOUR = 1.3
 """A click goes on from the last one, unless that is this many times as long a way round as another place."""
 
 
 @dataclass(frozen=True, eq=False)
 class Piece:
-    """What a contour must pass through: one clicked point, or a stretch of a curve that is taken as it is."""
+    """What a contour passes through: one clicked point, or a stretch of a curve that was taken as it is."""
 
     xy: XY
     snaps: bool = True
-    """Whether the gaps to either side may follow the image."""
+    """Whether the line may follow the image next to its last click."""
+    unbent: XY | None = None
+    pins: tuple[int, ...] = ()
+    """The vertices of a stretch that clicks have bent it to."""
 
 
 def arrange(base: XY | None, clicks: Sequence[Piece], closed: bool) -> list[Piece]:
     """The pieces in order along the contour. `base` is a whole contour that the clicks mend."""
     pieces = [] if base is None else [Piece(resample(Contour("", base, closed), STEP_PX))]
-    for number, click in enumerate(clicks):
-        if closed and base is not None and number == 0:
-            ring = pieces[0].xy
-            pieces = _mended(
-                [Piece(np.roll(ring, -int(distances_px(ring, click.xy[0]).argmin()), 0))], 1, click, closed
-            )
-        elif len(click.xy) == 1 and (beside := _beside(pieces, click.xy[0], closed)):
-            at, vertex = beside
-            pieces[at : at + 1] = [replace(pieces[at], xy=part) for part in np.split(pieces[at].xy, [vertex])]
-            pieces = _mended(pieces, at + 1, click, closed)
+    is_ring = closed and base is not None
+    for last, click in zip([None, *clicks], clicks, strict=False):
+        at = 0 if is_ring else _beside(pieces, click.xy[0], closed) if len(click.xy) == 1 else None
+        if at is None:
+            pieces = _inserted(pieces, click, last, closed)
         else:
-            pieces = _inserted(pieces, click, clicks[number - 1] if number else None, closed)
+            pieces[at] = _bent(pieces[at], click, is_ring)
     return pieces
 
 
@@ -65,16 +66,25 @@ def _inserted(pieces: list[Piece], click: Piece, last: Piece | None, closed: boo
     turned = [click] if len(click.xy) == 1 else [click, replace(click, xy=click.xy[::-1])]
     options = [(at, piece) for at in range(len(pieces), int(closed) - 1, -1) for piece in turned]
     at, piece = min(options, key=lambda option: detour_px(*option))
-    # The first clicks round a region lie nearly on a line, where both ways round are as short.
-    nearest = min(pieces, key=lambda each: distances_px(each.xy, click.xy[0]).min())
-    onward = closed and nearest is last is pieces[-1]
-    if onward and detour_px(len(pieces), piece) < _ONWARD_DETOUR * detour_px(at, piece):
-        at = len(pieces)
+    onward = min(turned, key=lambda each: detour_px(len(pieces), each))
+    if closed and last is pieces[-1] and _goes_on(pieces, onward, detour_px(len(pieces), onward), detour_px(at, piece)):
+        return [*pieces, onward]
     return [*pieces[:at], piece, *pieces[at:]]
 
 
-def _beside(pieces: list[Piece], xy: XY, closed: bool) -> tuple[int, int] | None:
-    """The stretch and its vertex that a point lies beside, unless a gap or an end is nearer."""
+def _goes_on(pieces: list[Piece], click: Piece, onward_px: float, least_px: float) -> bool:
+    """Whether someone who has so far clicked round a region in order is still doing so. The lengths are detours."""
+    strides_px = [np.hypot(*(other.xy[0] - one.xy[-1])) for one, other in pairwise([*pieces, click])]
+    left_px = np.hypot(*(pieces[0].xy[0] - pieces[-1].xy[-1]))
+    if len(pieces) > 2 and left_px > _FAR_FROM_CLOSED * np.median(strides_px) and strides_px[-1] < left_px:
+        return True
+    # The first clicks lie nearly on a line, where both ways round are as short.
+    nearest = min(pieces, key=lambda each: distances_px(each.xy, click.xy[0]).min())
+    return nearest is pieces[-1] and onward_px < _ONWARD_DETOUR * least_px
+
+
+def _beside(pieces: list[Piece], xy: XY, closed: bool) -> int | None:
+    """The stretch that a point lies beside, unless a gap or an end is nearer."""
     if not pieces:
         return None
     at = min(range(len(pieces)), key=lambda at: distances_px(pieces[at].xy, xy).min())
@@ -82,29 +92,25 @@ def _beside(pieces: list[Piece], xy: XY, closed: bool) -> tuple[int, int] | None
     gaps = (np.linspace(one.xy[-1], other.xy[0]) for one, other in pairwise(pieces + pieces[: int(closed)]))
     vertex = int(distances.argmin())
     inner = 0 < vertex < len(distances) - 1 and all(distances_px(gap, xy).min() > distances[vertex] for gap in gaps)
-    return (at, vertex) if inner else None
+    return at if inner else None
 
 
-def _mended(pieces: list[Piece], at: int, click: Piece, closed: bool) -> list[Piece]:
-    """With the click before `pieces[at]`, and room made for it on both sides. Earlier clicks stay."""
-    sides = {at - 1: -1, at % len(pieces): 1} if len(pieces) > 1 else {}
-    offset = click.xy[0] - pieces[at % len(pieces)].xy[0]
-    whole_px = length_px(np.vstack([each.xy for each in pieces]))
-    reach = int(max(_REACH_SHARE * whole_px, _REACH_PER_OFFSET * np.hypot(*offset)) / STEP_PX)
-    if not sides:
-        reach = min(reach, len(pieces[0].xy) // 3)
-        return [Piece(pieces[0].xy[reach : len(pieces[0].xy) - reach]), click]
-    kept = [[each] for each in pieces]
-    for side, way in sides.items():
-        outwards = pieces[side].xy[::way]
-        if len(outwards) > reach + 1:
-            kept[side] = [Piece(outwards[reach:][::way])]
-        elif not closed and side in (0, len(pieces) - 1):
-            # The end of a layer goes along, or the layer would be shorter for the click.
-            kept[side] = [Piece(outwards[-1:] + offset * (1 - len(outwards) / (reach + 1)))]
-        else:
-            kept[side] = []
-    return [each for group in (*kept[:at], [click], *kept[at:]) for each in group]
+def _bent(stretch: Piece, click: Piece, is_ring: bool) -> Piece:
+    """A contour that is off at one place is mostly off round about, so the move spreads as a Gaussian process.
+
+    Earlier clicks stay where they are, unless this one comes in their place.
+    """
+    unbent, count = stretch.xy if stretch.unbent is None else stretch.unbent, len(stretch.xy)
+    vertex = int(distances_px(stretch.xy, click.xy[0]).argmin())
+    kept = [pin for pin in stretch.pins if abs(pin - vertex) > _SAME_PLACE_VERTICES]
+    pins, targets = [*kept, vertex], np.vstack([stretch.xy[kept], click.xy])
+    apart = np.abs(np.arange(count)[:, None] - pins)
+    apart = count / np.pi * np.sin(np.pi * apart / count) if is_ring else apart
+    # The narrow part lets near clicks disagree without throwing the rest about.
+    wide, narrow = apart / (_BEND_SHARE * count), apart / (3 * _SAME_PLACE_VERTICES)
+    covariance = (1 + wide) * np.exp(-wide) + _NARROW_WEIGHT * (1 + narrow) * np.exp(-narrow)
+    xy = unbent + covariance @ np.linalg.solve(covariance[pins], targets - unbent[pins])
+    return Piece(xy, click.snaps, unbent, tuple(pins))
 
 
 def distances_px(xy: XY, point: XY) -> NDArray[np.float64]:

@@ -10,11 +10,14 @@ import msgspec
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from gumbelscan.core.palette import COLOURS
 from gumbelscan.io.run_folder.read import read_run
-from gumbelscan.report.page.index import Pictures, Scores, page_files
+from gumbelscan.report.page.cards import Pictures, Scores
+from gumbelscan.report.page.index import page_files
+from gumbelscan.report.page.pictures import CONTOUR_COLOURS
+from tests.browsers import on_screen
 from tests.cli import gumbelscan
 from tests.finished_runs import Result, layer, read_files, write_files, write_run, write_tracings
 
@@ -44,17 +47,10 @@ def reviewed(tmp_path_factory):
     }
     out = write_run(folder, results, model=folder / "loin.model", spacing=folder / "scale.csv")
     tracings = write_tracings(folder, {name: [layer("skin", 20), layer("muscle", 60)] for name in ("pig10", "pig2")})
-    gumbelscan("evaluate", out, "--contours", tracings)
+    (tracings / f"{MARKUP}.csv").write_text("x,y\n1,2\nthree,4\n")
+    gumbelscan("evaluate", out, "--contours", tracings, status=1)
     assert str(out / "report/index.html") in gumbelscan("report", out, "--jobs", 1)
     return out, shutil.copytree(out / "report", tmp_path_factory.mktemp("sent") / "report")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
 
 
 @pytest.fixture
@@ -116,7 +112,7 @@ def test_the_viewer_switches_layers_and_steps_with_the_arrow_keys(page):
         pytest.fail(f"{layer} {'never appeared' if drawn else 'stayed'}")
 
     page.click(".card")
-    expect(page.locator("#verdict")).to_have_text("check faint")
+    expect(page.locator("#verdict")).to_have_text("check faint; skin_to_muscle_middle_mm is 25% off")
     for name in ("tracing", "calipers", "contours", "points"):
         wait_until_drawn(name, True)
         page.uncheck(f"input[name={name}]")
@@ -152,6 +148,104 @@ def test_ten_thousand_images_put_one_page_of_cards_in_the_document(page, reviewe
     page.keyboard.press("ArrowLeft")
     page.keyboard.press("Escape")
     expect(page.locator("#range")).to_have_text("9,961–9,990 of 10,000")
+
+
+def colours_near(page, x, y):
+    """On a screenshot, in a small square round a point of the window."""
+    shot = page.screenshot(clip={"x": x - 2, "y": y - 2, "width": 5, "height": 5})
+    return np.asarray(Image.open(BytesIO(shot)).convert("RGB"), int).reshape(-1, 3)
+
+
+def spot_of(chart, index):
+    chart.scroll_into_view_if_needed()
+    chart.locator("img").evaluate("(image) => image.decode()")
+    box, (_, x, y) = chart.bounding_box(), json.loads(chart.get_attribute("data-spots"))[index]
+    return box["x"] + x * box["width"], box["y"] + y * box["height"]
+
+
+def test_a_clip_opens_from_its_chart_and_steps_in_time_however_the_gallery_is_sorted(page):
+    page.select_option("#sort", label="By skin_to_muscle_mean_mm")
+    page.click("#reverse")
+    x, y = spot_of(page.locator("#clips figure").first, 1)
+    assert (np.abs(colours_near(page, x, y) - (0x25, 0x63, 0xB8)).max(axis=1) < 60).any()
+    page.mouse.click(x + 9, y - 40)
+    expect(page.locator("#moment")).to_have_text("frame 2 at 0.1 s")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator("#moment")).to_have_text("frame 3 at 0.2 s")
+    page.keyboard.press("ArrowDown")
+    expect(page.locator("#name")).to_have_text("clip/frame-00002")
+
+
+def test_a_bland_altman_point_opens_its_scan_with_the_traced_value(page):
+    x, y = spot_of(page.locator("#scores figure[data-spots]").first, 1)
+    assert (np.abs(colours_near(page, x, y) - (0xD9, 0x64, 0x0A)).max(axis=1) < 60).any()
+    page.mouse.click(x, y)
+    expect(page.locator("#name")).to_have_text("pig2")
+    expect(page.locator("#values tr").nth(1).locator("td")).to_have_text(["skin_to_muscle_mean_mm", "25", "20"])
+
+
+def test_search_takes_a_file_name_and_keeps_figures_to_names(page):
+    for words, names in {"pig10.tif": ["pig10"], "25": [], "25% off": [], "is off": ["pig2"], "10": ["pig10"]}.items():
+        page.fill("#search", words)
+        expect(page.locator(".card b")).to_have_text(names)
+
+
+def test_back_closes_the_scan_and_brings_the_filter_back(page, reviewed):
+    page.fill("#search", "pig")
+    page.click("#reverse")
+    page.click(".card")
+    page.go_back()
+    expect(page.locator("#viewer")).to_be_hidden()
+    page.goto((reviewed[1] / "thumbnails/0.jpg").as_uri())
+    page.go_back()
+    expect(page.locator("#search")).to_have_value("pig")
+    expect(page.locator(".card b")).to_have_text(["pig10", "pig2"])
+
+
+def test_each_contour_has_its_colour_and_it_and_the_calipers_their_names(page):
+    page.evaluate(
+        "window.texts = new Set(), CanvasRenderingContext2D.prototype.fillText = (text) => texts.add(text), 0"
+    )
+    page.click(".card")
+    expect(page.locator("#stage img")).to_be_visible()
+    assert {"skin", "muscle", "skin_to_muscle_middle"} <= set(page.evaluate("[...texts]"))
+    for y, colour in zip((30, 80), CONTOUR_COLOURS, strict=False):
+        assert (np.abs(colours_near(page, *on_screen(page, (100, y))) - colour).max(axis=1) < 60).any()
+
+
+def test_on_a_phone_no_figure_is_off_the_screen_and_no_name_is_cut(page):
+    page.set_viewport_size({"width": 360, "height": 640})
+    page.locator(".card b").first.evaluate("(name) => name.append('_'.repeat(80))")
+    assert page.locator("#scores td, .card b").evaluate_all(
+        "(all) => all.every((each) => each.getBoundingClientRect().right <= 360 && each.scrollWidth <= each.clientWidth)"
+    )
+
+
+def test_a_tracing_that_could_not_be_read_is_named_with_its_cause(page):
+    expect(page.locator("#failures tr", has_text=MARKUP)).to_contain_text("line 3")
+
+
+def test_with_a_model_the_largest_error_comes_first_and_then_the_largest_expected_one(tmp_path):
+    def expecting(error_px):
+        return replace(fat(20), contours=tuple(replace(c, expected_error_px=error_px) for c in fat(20).contours))
+
+    results = {"a": expecting(1), "b": expecting(3), "faint": fat(20, doubts=("faint",)), "near": fat(21)}
+    out = write_run(tmp_path, results | {"twice": fat(40)}, model=tmp_path / "loin.model")
+    tracings = write_tracings(tmp_path, dict.fromkeys(["faint", "near", "twice"], fat(20).contours))
+    gumbelscan("report", out, "--jobs", 1)
+    assert [card["name"] for card in cards(out)] == ["faint", "b", "a", "near", "twice"]
+    assert "has been made again" in gumbelscan("evaluate", out, "--contours", tracings, "--jobs", 1)
+    assert [card["name"] for card in cards(out)] == ["twice", "faint", "near", "b", "a"]
+    assert cards(out)[0]["truths"] == [10, 10]
+
+    table = tmp_path / "carcass.csv"
+    table.write_text("image,skin_to_muscle_mean_mm\nnear,5\nC:\\Users\\Jo van Private\\lost.png,5\n")
+    gumbelscan("evaluate", out, "--reference", table, "--jobs", 1)
+    html = (out / "report/index.html").read_text("utf-8")
+    assert cards(out)[0]["name"] == "near"
+    assert "the first being lost.png" in html
+    assert "Private" not in html
+    assert "against tracings" not in html
 
 
 @pytest.fixture

@@ -1,5 +1,10 @@
 // The contours of the open scan: a slot for each structure, and their history. A slot is replaced, never changed.
 
+// Each structure has its own: curves suit the fat, and would run on beyond the loin under it.
+const SWITCHES = [byId("snapping"), byId("curves")];
+const switchedOff = new Set();
+const switchOf = (button) => `${button.id} ${editor.slot.name}`;
+
 const editor = {
   card: null, // null while there is nothing to edit
   slots: [],
@@ -80,6 +85,7 @@ const editor = {
     byId("undo").disabled = !card || !this.past.length;
     byId("redo").disabled = !card || !this.future.length;
     setPressed(byId("absent"), Boolean(card && slot.absent));
+    for (const button of card ? SWITCHES : []) setPressed(button, !switchedOff.has(switchOf(button)));
     byId("hint").textContent = this.notice || (card ? hintFor(slot) : "");
     if (card) this.paint(this.slots);
     dialog.dispatchEvent(new Event("card"));
@@ -98,7 +104,7 @@ const isBeingDrawn = (slot) => !slot.absent && !slot.base && (slot.clicks.length
 
 function hintFor(slot) {
   if (slot.absent) return `${slot.name} is absent on this scan. Press A if it is there.`;
-  if (isSettled(slot)) return "Drag a line, or click where it should pass.";
+  if (isSettled(slot)) return "Drag a line or click where it should pass, and press Enter when it is right.";
   if (slot.closed) return `Click a few points round ${slot.name}.`;
   return `Click along ${slot.name}${isPressed(byId("curves")) ? ", or once on a dotted curve that follows it" : ""}.`;
 }
@@ -120,9 +126,10 @@ byId("undo").onclick = () => editor.inTurn(() => editor.travel(editor.past, edit
 byId("redo").onclick = () => editor.inTurn(() => editor.travel(editor.future, editor.past));
 byId("redraw").onclick = () => changeSlot(() => ({ xy: [], clicks: [], base: null, absent: false }));
 byId("absent").onclick = () => changeSlot(({ absent }) => ({ absent: !absent }));
-for (const button of [byId("snapping"), byId("curves")]) {
+for (const button of SWITCHES) {
   button.onclick = () => {
-    setPressed(button, !isPressed(button));
+    if (!editor.card) return;
+    if (!switchedOff.delete(switchOf(button))) switchedOff.add(switchOf(button));
     editor.show();
   };
 }

@@ -143,14 +143,16 @@ stage.tool = {
     stage.paint();
   },
 
-  draw(pen, px) {
+  drawUnder(pen, px) {
+    if (!editor.card || !isBeingDrawn(editor.slot) || !isPressed(byId("curves"))) return;
+    for (const xy of stage.marks.curves) drawLine(pen, { xy }, 2 * px, layerColour("points"), [2.5 * px, 3.5 * px]);
+  },
+
+  drawOver(pen, px) {
     if (!editor.card) return;
     const slot = stage.marks.contours[editor.active];
     const colour = colourOf(slot.name);
-    if (isBeingDrawn(slot) && isPressed(byId("curves"))) {
-      for (const xy of stage.marks.curves) drawLine(pen, { xy }, 1.3 * px, layerColour("points"), [2 * px, 4 * px]);
-    }
-    if (preview?.of === editor.slot) drawLine(pen, { ...slot, xy: preview.xy }, 1.4 * px, "#fffc", [6 * px, 4 * px]);
+    if (preview?.of === editor.slot) drawLine(pen, { ...slot, xy: preview.xy }, 1.6 * px, "white", [6 * px, 4 * px], true);
     if (hovered?.line && hovered.of === editor.slots) {
       const { slot: held } = hovered.line;
       const weights = shares(hovered.line);

@@ -182,8 +182,7 @@ class TraceDesk:
     def _examples(self) -> list[Example]:
         with self._lock:
             traced = self.folder.traced()
-        examples = [each for name, drawing in traced.items() if (each := self._example(name, drawing))]
-        return examples if len(examples) >= MIN_TRACINGS else []
+        return [each for name, drawing in traced.items() if (each := self._example(name, drawing))]
 
     def _note_error(self, tracings: int, error_px: float) -> None:
         with self._lock:

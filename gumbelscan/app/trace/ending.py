@@ -30,6 +30,9 @@ def save_model(settings: Settings, folder: TracingFolder, drafts: int, config: P
     learned = learn(settings, folder.path, file, folder.shape)
     errors = (f"{each.name} {each.validation.distance_px:.1f} px" for each in learned.model.structures)
     lines += [*learned.scans.notices, f"Model: {file}", f"Its cross-validated error: {', '.join(errors)}."]
+    lines.append(
+        "For millimetres, add --spacing or --ruler to the command, unless the files have a scale of their own."
+    )
     words = ["run", settings.input, "-o", "results", "--model", file, *(["--config", config] if config else [])]
     return Ending(list(map(printable, lines)), command_line(words))
 

@@ -60,8 +60,7 @@ class Learner:
         self._thread.join()
 
     def _work(self) -> None:
-        with self._pool as pool:
-            pool.start(1, learn_quickly.__module__)
+        with self._pool:
             while self._wake.wait() and not self._closed:
                 self._wake.clear()
                 asked = self._asked

@@ -21,7 +21,7 @@ function drawMarks(pen, px, marks, layers, visible) {
   }
   for (const contour of layers.has("contours") ? marks.contours.filter(({ xy }) => xy.length) : []) {
     const colour = colourOf(contour.name);
-    drawLine(pen, contour, (contour.active ? 2.4 : 1.6) * px, colour);
+    drawLine(pen, contour, (contour.active ? 2.2 : 1.6) * px, colour, [], true);
     labels.push({ text: contour.name, colour, at: leftmost(contour.xy, visible), rise: -1 });
   }
   const named = new Set(["ruler"]);
@@ -55,7 +55,9 @@ function drawDots(pen, flat, side, colour) {
   for (let i = 0; i < flat.length; i += 2) pen.fillRect(flat[i] - side / 2, flat[i + 1] - side / 2, side, side);
 }
 
-function drawLine(pen, { xy, closed }, lineWidth, strokeStyle, dashes = []) {
+// A dark rim keeps a line to be seen on a white echo.
+function drawLine(pen, { xy, closed }, lineWidth, strokeStyle, dashes = [], rimmed = false) {
+  if (rimmed) drawLine(pen, { xy, closed }, 2 * lineWidth, "#0007", dashes);
   Object.assign(pen, { lineWidth, strokeStyle, lineJoin: "round" });
   pen.setLineDash(dashes);
   pen.beginPath();

@@ -74,8 +74,9 @@ const stage = {
     pen.transform(zoom, 0, 0, zoom, ...origin);
     const [[left, top], [right, bottom]] = [[0, 0], [canvas.clientWidth, canvas.clientHeight]].map(this.toScan, this);
     const layers = new Set([...byId("layers").querySelectorAll(":checked")].map((box) => box.name));
+    this.tool?.drawUnder(pen, 1 / zoom);
     drawMarks(pen, 1 / zoom, marks, layers, { left, top, right, bottom });
-    this.tool?.draw(pen, 1 / zoom);
+    this.tool?.drawOver(pen, 1 / zoom);
   },
 };
 
