@@ -24,6 +24,7 @@ from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.jobs.corrections.decide import decide
 from gumbelscan.jobs.corrections.follow import Following
 from gumbelscan.jobs.corrections.mend import mend
+from gumbelscan.jobs.corrections.origin import with_added
 from gumbelscan.jobs.finished_run import FinishedRun, finished_run, structures_in
 from gumbelscan.jobs.remeasure import measure_again
 from gumbelscan.jobs.report.scores import read_scores
@@ -52,7 +53,8 @@ class ReviewDesk:
         with finished_run(output, images) as finished:
             self._run, self._scans = finished.run, finished.scans
             self._scores, self._tracings = read_scores(finished.folder)
-        self._evaluated, self._read_at = self._run.frames, time.time_ns()
+        self._evaluated, self._table = self._run.frames, output / "measurements.csv"
+        self._stamps: dict[Path, object] = {}
         self._structures = structures_in(output, self._run)
         self._pictures = Pictures({number for number, row in enumerate(self._run.frames) if not row.failure})
         self._gallery = Gallery(self._run, self._scores, self._pictures)
@@ -87,8 +89,9 @@ class ReviewDesk:
         return files[f"thumbnails/{number}.jpg"]
 
     def open(self, number: int) -> Json:
-        # Unless it is this server that is writing, a file that has changed is the work of another program.
-        if not self._lock.locked() and self._written_at(self._roi(number)) > self._read_at:
+        # The next scan need not wait for this server to write the tables.
+        files = [self._roi(number), *[self._table] * (not self._lock.locked())]
+        if any(_stamp(file) != self._stamps.get(file) for file in files):
             self._catch_up()
         row, state = self._run.frames[number], self._state(number)
         try:
@@ -104,7 +107,7 @@ class ReviewDesk:
         """The numbers that these contours would give. Nothing is saved."""
         row = self._run.frames[number]
         contours = contours_of(slots, self._contours(row))
-        like = read_contours(self._output, row.name, uncorrected=True) if row.source else ()
+        like = with_added(read_contours(self._output, row.name, uncorrected=True) if row.source else (), contours)
         measured = measure_again(row, contours, self._run.settings, lambda: self.scan(number).frame, like)
         values = list(map(measured.values.get, self._run.measurements))
         return {"values": values, "calipers": line_marks(measured.calipers)}
@@ -157,16 +160,13 @@ class ReviewDesk:
                 finished.run = read_run(self._output)
                 raise
             finally:
-                self._run, self._read_at = finished.run, time.time_ns()
+                self._run = finished.run
+                self._stamps = {file: _stamp(file) for file in (self._table, *map(self._roi, range(len(self))))}
                 self._gallery = Gallery(self._run, self._scores, self._pictures)
 
     def _catch_up(self) -> None:
         with self._lock, self._finished():
             pass
-
-    def _written_at(self, roi: Path) -> int:
-        files = (each for each in (roi, self._output / "measurements.csv") if each.exists())
-        return max((each.stat().st_mtime_ns for each in files), default=0)
 
     def _state(self, number: int) -> dict[str, Any]:
         return {"card": self._gallery.card(number), "version": self.version(number)}
@@ -192,6 +192,12 @@ class ReviewDesk:
         plot = self._plots.get(f"charts/{name}") or abort(404)
         with self._drawing:  # Matplotlib's style is global
             return Response(plot.draw(), mimetype="image/svg+xml")
+
+
+def _stamp(file: Path) -> object:
+    with suppress(OSError):
+        return (status := file.stat()).st_mtime_ns, status.st_size
+    return None
 
 
 def _identity(run: Run) -> tuple[object, ...]:

@@ -119,4 +119,7 @@ def _refusal(error: Exception, **more: str) -> Response:
         return answer({"error": error.name}, error.code or 500)
     is_users = isinstance(error, GumbelscanError) and not isinstance(error, StoppedError)
     status = 409 if isinstance(error, Conflict) else 400 if is_users else 500
-    return answer({"error": "\n".join(map(printable, Failure.of(error).message.split("\n"))), **more}, status)
+    message = "\n".join(map(printable, Failure.of(error).message.split("\n")))
+    if request.endpoint == "page":
+        return Response(message, status, mimetype="text/plain")
+    return answer({"error": message, **more}, status)

@@ -9,6 +9,7 @@ from gumbelscan.batch.folder import OutputFolder
 from gumbelscan.batch.tasks import Pool
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError
+from gumbelscan.io.models.file import read_model
 from gumbelscan.io.run_folder.read import Run, read_contours, read_run, require_run
 from gumbelscan.jobs.corrections.reviews import Reviews
 
@@ -50,7 +51,10 @@ def finished_run(path: Path, moved_to: Path | None = None, pool: Pool | None = N
 
 
 def structures_in(folder: Path, run: Run) -> dict[str, bool]:
-    """Whether each structure is a region, by name, as frames from all over the run have them."""
+    """Whether each structure is a region, by name, as the model has them, or else frames from all over the run."""
+    with suppress(InputError):
+        if run.settings.model:
+            return read_model(run.settings.model).closed
     drawn = [frame.name for frame in run.frames if frame.source]
     found = []
     for name in drawn[:: len(drawn) // _SAMPLED_FRAMES + 1]:

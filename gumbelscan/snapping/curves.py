@@ -7,7 +7,7 @@ from scipy.signal import savgol_filter
 
 from gumbelscan.core.geometry import Contour, resample
 from gumbelscan.core.points import Points
-from gumbelscan.snapping.pieces import STEP_PX, XY, Piece, distances_px, length_px
+from gumbelscan.snapping.anchors import STEP_PX, XY, Anchor, distances_px, length_px
 
 MIN_STRENGTH = 0.25
 """Below the detector's usual least, since a person chooses among the curves."""
@@ -30,7 +30,7 @@ def curves_of(points: Points) -> list[XY]:
     return curves
 
 
-def curve_at(curves: Sequence[XY], point: XY, within_px: float, earlier: Sequence[Piece]) -> XY | None:
+def curve_at(curves: Sequence[XY], point: XY, within_px: float, earlier: Sequence[Anchor]) -> XY | None:
     """The nearest curve, moved to pass through the point: an echo is wide, and the click says which part is meant.
 
     None if there is none so near, or if the contour already runs along it, so that the click is meant to mend it.
@@ -38,7 +38,7 @@ def curve_at(curves: Sequence[XY], point: XY, within_px: float, earlier: Sequenc
     curve = min(curves, key=lambda each: distances_px(each, point).min(), default=None)
     if curve is None or (distances := distances_px(curve, point)).min() > within_px:
         return None
-    for vertex in (vertex for piece in earlier for vertex in piece.xy[::_END_VERTICES]):
+    for vertex in (vertex for anchor in earlier for vertex in anchor.xy[::_END_VERTICES]):
         apart_px = distances_px(curve, vertex)
         if apart_px.min() < _ALONGSIDE_PX and _END_VERTICES <= apart_px.argmin() < len(curve) - _END_VERTICES:
             return None

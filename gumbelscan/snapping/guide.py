@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 
-from gumbelscan.snapping.pieces import XY
+from gumbelscan.snapping.anchors import XY
 
 Floats = NDArray[np.float64]
 

@@ -158,10 +158,10 @@ def test_a_save_that_fails_says_so_and_can_be_tried_again(traced):
 def test_review_walks_through_the_doubtful_scans_and_the_numbers_follow_a_drag(out, visit):
     with serving(ReviewDesk(out, None, Settings(jobs=1)).app()) as address:
         page = visit(address)
-        expect(page.locator("#slots button")).to_have_count(4)
+        expect(page.locator("#slots button")).to_have_count(2)
         name, area = page.locator("#name").text_content(), page.locator("#values tr", has_text="loin_eye_area")
         before, table = area.text_content(), (out / "measurements.csv").read_bytes()
-        lowest = max(line(page, 3).tolist(), key=lambda xy: xy[1])
+        lowest = max(line(page, 1).tolist(), key=lambda xy: xy[1])
         drag(page, lowest, np.subtract(lowest, (0, 25)), release=False)
         expect(area).not_to_have_text(before)
         assert (out / "measurements.csv").read_bytes() == table
@@ -170,7 +170,7 @@ def test_review_walks_through_the_doubtful_scans_and_the_numbers_follow_a_drag(o
 
         (other,) = {"b", "d"} - {name}
         expect(page.locator("#name")).to_have_text(other)
-        expect(page.locator("#slots button")).to_have_count(4)
+        expect(page.locator("#slots button")).to_have_count(2)
         page.fill("#why", "the pig moved")
         press(page, "Enter")
         expect(page.locator("#verdict")).to_have_text("excluded the pig moved")

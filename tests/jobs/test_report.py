@@ -217,7 +217,7 @@ def test_on_a_phone_no_figure_is_off_the_screen_and_no_name_is_cut(page):
     page.set_viewport_size({"width": 360, "height": 640})
     page.locator(".card b").first.evaluate("(name) => name.append('_'.repeat(80))")
     assert page.locator("#scores td, .card b").evaluate_all(
-        "(all) => all.every((each) => each.getBoundingClientRect().right <= 360 && each.scrollWidth <= each.clientWidth)"
+        "(all) => all.every((one) => one.getBoundingClientRect().right <= 360 && one.scrollWidth <= one.clientWidth)"
     )
 
 

@@ -209,7 +209,7 @@ def test_a_traced_point_is_a_landmark(tmp_path):
     gumbelscan("evaluate", tmp_path / "out", "--contours", tmp_path / "tracings", "--jobs", 1)
     assert rows(tmp_path / "out/evaluation/agreement-pairs.csv")[0]["reference"] == "45.0"
     gumbelscan("report", tmp_path / "out", "--jobs", 1)
-    assert "[[160.0,50.0,160.0,140.0]]" in (tmp_path / "out/report/marks/0.js").read_text()
+    assert "[[160.0,50.0],[160.0,140.0]]" in (tmp_path / "out/report/marks/0.js").read_text()
 
 
 def test_run_adds_subjects_without_searching_again_and_does_not_drop_them(tmp_path):

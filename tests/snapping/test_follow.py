@@ -8,7 +8,7 @@ from gumbelscan.core.points import Points
 from gumbelscan.metrics.pixels import nearest
 from gumbelscan.snapping.curves import curves_of
 from gumbelscan.snapping.follow import Click, follow
-from gumbelscan.snapping.pieces import Piece, arrange
+from gumbelscan.snapping.anchors import Anchor, arrange
 
 Y, X = np.indices((300, 400))
 BLANK = np.full(X.shape, 80, np.uint8)
@@ -56,14 +56,16 @@ def test_a_region_snaps_to_its_lobes():
 
 def test_clicks_round_a_hollow_shape_keep_their_order():
     corners = [(0, 0), (50, 0), (100, 0), (150, 5), (200, 0), (205, 45), (160, 35), (150, 90), (60, 100), (0, 60)]
-    clicks = [Piece(np.array([each], float)) for each in corners]
+    clicks = [Anchor(np.array([each], float)) for each in corners]
     assert arrange(None, clicks, closed=True) == clicks
-    between = Piece(np.array([[75.0, -6]]))
+    between = Anchor(np.array([[75.0, -6]]))
     assert arrange(None, [*clicks, between], closed=True) == [*clicks[:2], between, *clicks[2:]]
 
 
 def test_one_click_takes_a_whole_curve_through_the_place_that_was_clicked():
-    assert follow(BLANK, [CURVE], [Click(200, wave(200) + 1, takes_px=8)], False) == pytest.approx(CURVE + [0, 1])
+    assert follow(BLANK, [CURVE], [Click(200, wave(200) + 1, takes_px=8)], False) == pytest.approx(
+        np.add(CURVE, [0, 1])
+    )
     assert len(follow(BLANK, [CURVE], [Click(200, wave(200) + 12, takes_px=8)], False)) == 1
     assert len(follow(BLANK, [CURVE], [Click(200, wave(200))], False)) == 1
 
@@ -92,7 +94,7 @@ def test_a_click_bends_a_contour_nearby_and_earlier_clicks_stay(closed):
 def test_a_contour_that_is_bent_far_snaps_to_the_new_boundary():
     far = np.array([[10.0, 180], [390, 180]])
     snapped, bent = (follow(BAND, [], [Click(200, wave(200), snaps)], False, far) for snaps in (True, False))
-    middle = abs(bent[:, 0] - 200) < 40
+    middle = abs(bent[:, 0] - 200) < 25
     assert off_the_wave_px(snapped[middle]) < 2 < off_the_wave_px(bent[middle])
 
 

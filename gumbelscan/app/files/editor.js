@@ -12,6 +12,7 @@ const editor = {
   past: [],
   future: [],
   turn: Promise.resolve(),
+  asked: null,
   enabled: true,
   notice: "",
   onMove: () => {}, // told of every shape that is shown, also in the middle of a drag
@@ -28,7 +29,18 @@ const editor = {
     return this.turn;
   },
 
-  followed: async (card, slot) => ({ ...slot, xy: (await ask(`scans/${card.id}/follow`, { ...slot, xy: [] })).xy }),
+  // A click mostly comes where the pointer has rested, and then the preview's answer serves again.
+  async followed(card, slot) {
+    const [address, content] = [`scans/${card.id}/follow`, { ...slot, xy: [] }];
+    const question = JSON.stringify([address, content]);
+    if (question !== this.asked?.question) this.asked = { question, answer: ask(address, content) };
+    try {
+      return { ...slot, xy: (await this.asked.answer).xy };
+    } catch (error) {
+      this.asked = null;
+      throw error;
+    }
+  },
 
   withSlot(index, slot, slots = this.slots) {
     return slots.map((each, i) => (i === index ? { ...slot, proposed: false } : each));

@@ -1,6 +1,7 @@
 // The walk through a run's doubtful scans.
 
 editor.enabled = MENDABLE;
+if (MENDABLE) byId("layers").querySelector("[name=points]")?.click(); // they would hide what is being mended
 ending.question = ["Your changes are in the tables already. Finishing stops gumbelscan, which then brings any evaluation and report up to date."];
 
 editor.onMove = latestOnly(async (slots) => {

@@ -61,6 +61,11 @@ def from_origin(contours: Sequence[Contour], frame: Frame, origin: Origin) -> tu
     return on_another_scan(contours) if replaced else contours
 
 
+def with_added(drawn: Sequence[Contour], edited: Sequence[Contour]) -> tuple[Contour, ...]:
+    names = {each.name for each in drawn}
+    return *drawn, *(each for each in edited if each.name not in names and len(each.xy) > 1)
+
+
 def is_unmoved(contour: Contour, earlier: Contour) -> bool:
     return earlier.xy.shape == contour.xy.shape and bool(np.abs(earlier.xy - contour.xy).max() < _UNMOVED_PX)
 

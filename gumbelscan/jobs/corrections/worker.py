@@ -4,6 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import structs
+
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError
 from gumbelscan.core.flips import Flip
@@ -12,10 +14,11 @@ from gumbelscan.io.files import file_sha256
 from gumbelscan.io.inputs import Place
 from gumbelscan.io.run_folder.read import read_contours, read_points
 from gumbelscan.io.run_folder.rows import FrameResult
-from gumbelscan.io.tracings.imagej import roi_zip_bytes
+from gumbelscan.io.run_folder.write import contours_csv
+from gumbelscan.io.tracings.imagej import is_from_editor, roi_zip_bytes
 from gumbelscan.io.tracings.load import Part, Tracing
 from gumbelscan.io.tracings.naming import name_structures
-from gumbelscan.jobs.corrections.origin import attributed, on_another_scan
+from gumbelscan.jobs.corrections.origin import attributed, on_another_scan, with_added
 from gumbelscan.jobs.results import Files, frame_files, frame_result
 from gumbelscan.jobs.scans import frames_at
 from gumbelscan.pipeline import measure_frame
@@ -44,11 +47,21 @@ def measure_edit(folder: Path, settings: Settings, edit: Edit) -> tuple[FrameRes
             contours = on_another_scan(edited) if edit.stale else edited
 
     # The model's structures decide the columns, so that one which was deleted or misnamed is missed.
-    upright = Flip.of(frame.size, settings.framing).contours(drawn)
+    # The editor has no names but the model's, so what was added there is a structure that the model did not find.
+    upright = Flip.of(frame.size, settings.framing).contours(
+        with_added(drawn, contours) if is_from_editor(roi) else drawn
+    )
     settings = replace(settings, measurements=settings.definitions(upright))
     found = measure_frame(frame, contours, settings, place.source.spacing)
     x, y = read_points(folder, place.name)[0].T
     files = frame_files(place, frame, replace(found, points=replace(NO_POINTS, x=x, y=y)), settings)
     if not roi.exists():
         files[f"rois/{place.name}.zip"] = roi_zip_bytes(drawn, frame.checksum)
-    return None if contours is drawn else frame_result(place, frame, found), files
+    if not contours:
+        files[f"contours/{place.name}.csv"] = contours_csv((), frame.checksum)
+    if contours is drawn:
+        return None, files
+    row = frame_result(place, frame, found)
+    if {each.name for each in contours} != {each.name for each in drawn}:  # taking one away is a correction too
+        row = structs.replace(row, source="corrected", message="").graded(found.doubts)
+    return row, files

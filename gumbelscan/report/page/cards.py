@@ -103,6 +103,8 @@ class Gallery:
         }
         if truths := self._scores.truths.get(frame.name):
             card["truths"] = list(map(truths.get, self._run.measurements))
+        if column:
+            card["worst"] = self._run.measurements.index(column)
         if self._clip_lengths[clip := clip_of(frame)] > 1:
             card |= {"clip": clip, "frame": frame.frame, "time": frame.time_s}
         return card

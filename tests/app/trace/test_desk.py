@@ -135,8 +135,8 @@ def test_tracings_from_elsewhere_open_and_outlast_an_edit(tracing, scans):
 
 def test_frames_of_clips_are_offered_and_a_damaged_scan_is_passed_over(tracing, scans):
     layered_scan(0).save(scans / "clip.tif", save_all=True, append_images=[layered_scan(9), layered_scan(1)])
-    (scans / "s4.png").write_bytes((scans / "s4.png").read_bytes()[:2000])
     with tracing() as desk:
+        (scans / "s4.png").write_bytes((scans / "s4.png").read_bytes()[:2000])
         tab = named(desk)
         assert "clip/frame-00002" in list(tab.cards)[:3]
         assert "s4.png" in tab.open("s4")["problem"]
@@ -194,7 +194,7 @@ def test_a_given_model_names_the_structures_and_proposes_from_the_start(tracing,
         tab = Tab(desk)
         tab.ask("/structures", [*tab.data["kinds"], ["rib", True]])
         proposed = {each["name"]: bool(each.get("xy")) for each in tab.open("s0")["slots"]}
-        assert proposed == {"skin": True, "fat1": True, "fat2": True, "loin": True, "rib": False}
+        assert proposed == {"skin": True, "loin": True, "rib": False}
 
 
 def test_a_folder_of_results_is_left_to_review(out, scans):

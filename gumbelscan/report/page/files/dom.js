@@ -10,6 +10,11 @@ function element(tag, className, ...children) {
   return made;
 }
 
+// A long name is broken at its joints, and never cut.
+function breakable(name) {
+  return name.split(/(?=[_/])/).flatMap((part) => [element("wbr", ""), part]);
+}
+
 function figure(value) {
   return value.toLocaleString("en", { maximumFractionDigits: Math.abs(value) < 1 ? 3 : Math.abs(value) < 1000 ? 2 : 0 });
 }

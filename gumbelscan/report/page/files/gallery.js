@@ -58,16 +58,16 @@ function tile(card) {
   const picture = card.pictured
     ? Object.assign(element("img", "picture"), { loading: "lazy", alt: "", src: `thumbnails/${card.id}.jpg` })
     : element("span", "picture", "No picture");
-  const button = element("button", `card ${card.state}`, picture, element("b", "", card.name));
+  const button = element("button", `card ${card.state}`, picture, element("b", "", ...breakable(card.name)));
   if (!["ok", "untraced"].includes(badge(card))) button.append(element("span", "badge", badge(card)));
   if (card.clip) button.append(element("small", "", moment(card)));
   if (card.reason) button.append(element("small", "reason", card.reason));
-  const chosen = new Set([Number(byId("sort").value), ...data.headline]);
+  const chosen = new Set([Number(byId("sort").value), card.worst, ...data.headline]);
   for (const column of [...chosen].filter((each) => (card.values[each] ?? null) !== null).slice(0, 2)) {
     const truth = card.truths?.[column] ?? null;
     const value = element("span", "", figure(card.values[column]));
     if (truth !== null) value.append(element("i", "", ` ${data.truth} ${figure(truth)}`));
-    button.append(element("small", "value", element("span", "", data.columns[column]), value));
+    button.append(element("small", "value", element("span", "", ...breakable(data.columns[column])), value));
   }
   button.title = card.reason;
   button.onclick = () => view(card);

@@ -19,6 +19,7 @@ function drawMarks(pen, px, marks, layers, visible) {
   if (layers.has("points")) {
     drawDots(pen, marks.points, (marks.points.length < 12 * width ? 3 : 1.6) * px, layerColour("points"));
   }
+  for (const line of layers.has("tracing") ? marks.tracing : []) drawLine(pen, line, 1.6 * px, layerColour("tracing"));
   for (const contour of layers.has("contours") ? marks.contours.filter(({ xy }) => xy.length) : []) {
     const colour = colourOf(contour.name);
     drawLine(pen, contour, (contour.active ? 2.2 : 1.6) * px, colour, [], true);
@@ -30,10 +31,12 @@ function drawMarks(pen, px, marks, layers, visible) {
     const ends = [caliper.xy[0], caliper.xy.at(-1)];
     drawLine(pen, caliper, 1.6 * px, colour);
     if (!caliper.closed) drawArrowheads(pen, ends, px, colour);
-    if (!named.has(caliper.name)) labels.push({ text: caliper.name, colour, at: between(...ends, 0.5), rise: 0 });
+    // Off the middle, where a region's depth and width cross.
+    const isLevel = Math.abs(ends[1][0] - ends[0][0]) > Math.abs(ends[1][1] - ends[0][1]);
+    const label = { text: caliper.name, colour, at: between(...ends, isLevel ? 0.1 : 0.35), rise: Number(isLevel) };
+    if (!named.has(caliper.name)) labels.push(label);
     named.add(caliper.name);
   }
-  for (const line of layers.has("tracing") ? marks.tracing : []) drawLine(pen, line, 1.6 * px, layerColour("tracing"));
   drawLabels(pen, px, labels.slice(0, LABELLED_MOST), visible);
 }
 

@@ -10,7 +10,7 @@ const stage = {
   zoom: 1,
   origin: [0, 0], // where the centre of the top-left pixel is on the screen
   fitted: true,
-  brightness: 1,
+  brightness: 0, // in steps
   tool: null, // the editor, on a served page
 
   // The frames of a clip keep their zoom, so that one place can be watched.
@@ -54,22 +54,24 @@ const stage = {
   },
 
   brighten(steps) {
-    this.brightness = Math.min(Math.max(this.brightness * 1.2 ** steps, 1.2 ** -5), 1.2 ** 10);
+    this.brightness = Math.min(Math.max(this.brightness + steps, -5), 10);
     this.paint();
   },
 
   paint() {
     const { marks, picture, zoom, origin } = this;
-    canvas.width = canvas.clientWidth * devicePixelRatio;
-    canvas.height = canvas.clientHeight * devicePixelRatio;
+    const [width, height] = this.middle().map((half) => Math.round(2 * half * devicePixelRatio));
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    const pen = canvas.getContext("2d");
+    pen.resetTransform();
+    pen.clearRect(0, 0, width, height);
     if (!marks) return;
     Object.assign(picture.style, {
       width: `${marks.size[0]}px`,
       height: `${marks.size[1]}px`,
       transform: `translate(${origin[0] - zoom / 2}px, ${origin[1] - zoom / 2}px) scale(${zoom})`,
-      filter: `brightness(${this.brightness})`,
+      filter: this.brightness ? `brightness(${1.2 ** this.brightness})` : "",
     });
-    const pen = canvas.getContext("2d");
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.transform(zoom, 0, 0, zoom, ...origin);
     const [[left, top], [right, bottom]] = [[0, 0], [canvas.clientWidth, canvas.clientHeight]].map(this.toScan, this);

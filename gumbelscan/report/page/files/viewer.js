@@ -61,7 +61,7 @@ function showValues(values, truths) {
   const cell = (value) => element("td", "figure", (value ?? null) === null ? "" : figure(value));
   const rows = values.flatMap((value, i) => {
     if ((value ?? truths?.[i] ?? null) === null) return [];
-    return [element("tr", "", element("td", "", data.columns[i]), cell(value), ...(truths ? [cell(truths[i])] : []))];
+    return [element("tr", "", element("td", "", ...breakable(data.columns[i])), cell(value), ...(truths ? [cell(truths[i])] : []))];
   });
   const headings = ["", "measured", data.truth].map((text) => element("th", "figure", text));
   byId("values").replaceChildren(...(truths ? [element("tr", "", ...headings)] : []), ...rows);
@@ -103,6 +103,7 @@ dialog.onclick = ({ target, detail }) => {
   // After a click with the mouse, Enter and Space are for the scan again, and not for that button.
   else if (detail && !target.matches("input[type=text]") && getSelection().isCollapsed) canvas.focus({ preventScroll: true });
 };
+byId("help").ontoggle = ({ target }) => target.scrollIntoView({ block: "nearest" });
 byId("close").onclick = () => dialog.close();
 byId("back").onclick = () => stepInGallery(-1);
 byId("forward").onclick = () => stepInGallery(1);

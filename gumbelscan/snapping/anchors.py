@@ -24,7 +24,7 @@ _ONWARD_DETOUR = 1.3
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class Anchor:
     """What a contour passes through: one clicked point, or a stretch of a curve that was taken as it is."""
 
     xy: XY
@@ -35,67 +35,67 @@ class Piece:
     """The vertices of a stretch that clicks have bent it to."""
 
 
-def arrange(base: XY | None, clicks: Sequence[Piece], closed: bool) -> list[Piece]:
-    """The pieces in order along the contour. `base` is a whole contour that the clicks mend."""
-    pieces = [] if base is None else [Piece(resample(Contour("", base, closed), STEP_PX))]
+def arrange(base: XY | None, clicks: Sequence[Anchor], closed: bool) -> list[Anchor]:
+    """The anchors in order along the contour. `base` is a whole contour that the clicks mend."""
+    anchors = [] if base is None else [Anchor(resample(Contour("", base, closed), STEP_PX))]
     is_ring = closed and base is not None
     for last, click in zip([None, *clicks], clicks, strict=False):
-        at = 0 if is_ring else _beside(pieces, click.xy[0], closed) if len(click.xy) == 1 else None
+        at = 0 if is_ring else _beside(anchors, click.xy[0], closed) if len(click.xy) == 1 else None
         if at is None:
-            pieces = _inserted(pieces, click, last, closed)
+            anchors = _inserted(anchors, click, last, closed)
         else:
-            pieces[at] = _bent(pieces[at], click, is_ring)
-    return pieces
+            anchors[at] = _bent(anchors[at], click, is_ring)
+    return anchors
 
 
 def length_px(xy: XY) -> float:
     return float(np.hypot(*np.diff(xy, axis=0).T).sum())
 
 
-def _inserted(pieces: list[Piece], click: Piece, last: Piece | None, closed: bool) -> list[Piece]:
+def _inserted(anchors: list[Anchor], click: Anchor, last: Anchor | None, closed: bool) -> list[Anchor]:
     """In the gap, and the direction, in which it lengthens the contour least."""
-    if not pieces:
+    if not anchors:
         return [click]
 
-    def detour_px(at: int, piece: Piece) -> float:
-        before = [pieces[at - 1].xy[-1]] if at or closed else []
-        after = [pieces[at % len(pieces)].xy[0]] if at < len(pieces) or closed else []
-        ways = [[*before, piece.xy[0]], [piece.xy[-1], *after]]
+    def detour_px(at: int, anchor: Anchor) -> float:
+        before = [anchors[at - 1].xy[-1]] if at or closed else []
+        after = [anchors[at % len(anchors)].xy[0]] if at < len(anchors) or closed else []
+        ways = [[*before, anchor.xy[0]], [anchor.xy[-1], *after]]
         return sum(length_px(np.array(way)) for way in ways) - length_px(np.array([*before, *after]))
 
     turned = [click] if len(click.xy) == 1 else [click, replace(click, xy=click.xy[::-1])]
-    options = [(at, piece) for at in range(len(pieces), int(closed) - 1, -1) for piece in turned]
-    at, piece = min(options, key=lambda option: detour_px(*option))
-    onward = min(turned, key=lambda each: detour_px(len(pieces), each))
-    if closed and last is pieces[-1] and _goes_on(pieces, onward, detour_px(len(pieces), onward), detour_px(at, piece)):
-        return [*pieces, onward]
-    return [*pieces[:at], piece, *pieces[at:]]
+    options = [(at, anchor) for at in range(len(anchors), int(closed) - 1, -1) for anchor in turned]
+    at, anchor = min(options, key=lambda option: detour_px(*option))
+    onward = min(turned, key=lambda each: detour_px(len(anchors), each))
+    if closed and last is anchors[-1] and _goes_on(anchors, onward, detour_px(len(anchors), onward), detour_px(at, anchor)):
+        return [*anchors, onward]
+    return [*anchors[:at], anchor, *anchors[at:]]
 
 
-def _goes_on(pieces: list[Piece], click: Piece, onward_px: float, least_px: float) -> bool:
+def _goes_on(anchors: list[Anchor], click: Anchor, onward_px: float, least_px: float) -> bool:
     """Whether someone who has so far clicked round a region in order is still doing so. The lengths are detours."""
-    strides_px = [np.hypot(*(other.xy[0] - one.xy[-1])) for one, other in pairwise([*pieces, click])]
-    left_px = np.hypot(*(pieces[0].xy[0] - pieces[-1].xy[-1]))
-    if len(pieces) > 2 and left_px > _FAR_FROM_CLOSED * np.median(strides_px) and strides_px[-1] < left_px:
+    strides_px = [np.hypot(*(other.xy[0] - one.xy[-1])) for one, other in pairwise([*anchors, click])]
+    left_px = np.hypot(*(anchors[0].xy[0] - anchors[-1].xy[-1]))
+    if len(anchors) > 2 and left_px > _FAR_FROM_CLOSED * np.median(strides_px) and strides_px[-1] < left_px:
         return True
     # The first clicks lie nearly on a line, where both ways round are as short.
-    nearest = min(pieces, key=lambda each: distances_px(each.xy, click.xy[0]).min())
-    return nearest is pieces[-1] and onward_px < _ONWARD_DETOUR * least_px
+    nearest = min(anchors, key=lambda each: distances_px(each.xy, click.xy[0]).min())
+    return nearest is anchors[-1] and onward_px < _ONWARD_DETOUR * least_px
 
 
-def _beside(pieces: list[Piece], xy: XY, closed: bool) -> int | None:
+def _beside(anchors: list[Anchor], xy: XY, closed: bool) -> int | None:
     """The stretch that a point lies beside, unless a gap or an end is nearer."""
-    if not pieces:
+    if not anchors:
         return None
-    at = min(range(len(pieces)), key=lambda at: distances_px(pieces[at].xy, xy).min())
-    distances = distances_px(pieces[at].xy, xy)
-    gaps = (np.linspace(one.xy[-1], other.xy[0]) for one, other in pairwise(pieces + pieces[: int(closed)]))
+    at = min(range(len(anchors)), key=lambda at: distances_px(anchors[at].xy, xy).min())
+    distances = distances_px(anchors[at].xy, xy)
+    gaps = (np.linspace(one.xy[-1], other.xy[0]) for one, other in pairwise(anchors + anchors[: int(closed)]))
     vertex = int(distances.argmin())
     inner = 0 < vertex < len(distances) - 1 and all(distances_px(gap, xy).min() > distances[vertex] for gap in gaps)
     return at if inner else None
 
 
-def _bent(stretch: Piece, click: Piece, is_ring: bool) -> Piece:
+def _bent(stretch: Anchor, click: Anchor, is_ring: bool) -> Anchor:
     """A contour that is off at one place is mostly off round about, so the move spreads as a Gaussian process.
 
     Earlier clicks stay where they are, unless this one comes in their place.
@@ -110,7 +110,7 @@ def _bent(stretch: Piece, click: Piece, is_ring: bool) -> Piece:
     wide, narrow = apart / (_BEND_SHARE * count), apart / (3 * _SAME_PLACE_VERTICES)
     covariance = (1 + wide) * np.exp(-wide) + _NARROW_WEIGHT * (1 + narrow) * np.exp(-narrow)
     xy = unbent + covariance @ np.linalg.solve(covariance[pins], targets - unbent[pins])
-    return Piece(xy, click.snaps, unbent, tuple(pins))
+    return Anchor(xy, click.snaps, unbent, tuple(pins))
 
 
 def distances_px(xy: XY, point: XY) -> NDArray[np.float64]:

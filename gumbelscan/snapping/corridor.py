@@ -6,7 +6,7 @@ from scipy.ndimage import gaussian_filter1d
 
 from gumbelscan.core.geometry import Grey
 from gumbelscan.snapping.guide import Floats
-from gumbelscan.snapping.pieces import XY
+from gumbelscan.snapping.anchors import XY
 
 _HALF_WIDTH_PX, _MARGIN_PX = 32, 12
 _OFFSETS_PX = np.arange(-_HALF_WIDTH_PX, _HALF_WIDTH_PX + 1.0)
@@ -19,7 +19,7 @@ _WANDER_PX = 0.7
 _STEADY_VERTICES = 1.5
 
 
-class Strip:
+class Corridor:
     """Its looks are (vertices, offsets, 2): how much each place is a step in brightness, and how much a band."""
 
     def __init__(self, image: Grey, xy: XY, closed: bool) -> None:
