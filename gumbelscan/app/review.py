@@ -1,6 +1,5 @@
 """`review`: the review page of a run, served with the editor. Every change goes through `jobs/corrections`."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache

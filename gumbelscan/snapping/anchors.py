@@ -17,6 +17,8 @@ _BEND_SHARE = 0.08
 """Of a stretch's length: the scale of the Matérn covariance by which a click bends it."""
 _NARROW_WEIGHT = 0.03
 _SAME_PLACE_VERTICES = 3
+_STEEPEST_ONWARD = 0.5
+"""The cosine of the angle from a layer's end within which a click lengthens it, and does not bend it."""
 _FAR_FROM_CLOSED = 2.5
 """In strides between clicks: with so much of the way left, a user is not yet going back to mend."""
 _ONWARD_DETOUR = 1.3
@@ -67,7 +69,8 @@ def _inserted(anchors: list[Anchor], click: Anchor, last: Anchor | None, closed:
     options = [(at, anchor) for at in range(len(anchors), int(closed) - 1, -1) for anchor in turned]
     at, anchor = min(options, key=lambda option: detour_px(*option))
     onward = min(turned, key=lambda each: detour_px(len(anchors), each))
-    if closed and last is anchors[-1] and _goes_on(anchors, onward, detour_px(len(anchors), onward), detour_px(at, anchor)):
+    in_order = closed and last is anchors[-1]
+    if in_order and _goes_on(anchors, onward, detour_px(len(anchors), onward), detour_px(at, anchor)):
         return [*anchors, onward]
     return [*anchors[:at], anchor, *anchors[at:]]
 
@@ -84,15 +87,18 @@ def _goes_on(anchors: list[Anchor], click: Anchor, onward_px: float, least_px: f
 
 
 def _beside(anchors: list[Anchor], xy: XY, closed: bool) -> int | None:
-    """The stretch that a point lies beside, unless a gap or an end is nearer."""
-    if not anchors:
+    """The stretch that a point lies beside, and not beyond the end of, unless a gap is nearer."""
+    at = min(range(len(anchors)), key=lambda at: distances_px(anchors[at].xy, xy).min(), default=None)
+    if at is None or len(stretch := anchors[at].xy) == 1:
         return None
-    at = min(range(len(anchors)), key=lambda at: distances_px(anchors[at].xy, xy).min())
-    distances = distances_px(anchors[at].xy, xy)
-    gaps = (np.linspace(one.xy[-1], other.xy[0]) for one, other in pairwise(anchors + anchors[: int(closed)]))
+    distances = distances_px(stretch, xy)
     vertex = int(distances.argmin())
-    inner = 0 < vertex < len(distances) - 1 and all(distances_px(gap, xy).min() > distances[vertex] for gap in gaps)
-    return at if inner else None
+    if vertex in (0, len(stretch) - 1):
+        outwards = stretch[vertex] - stretch[abs(vertex - 1)]
+        is_beyond = (xy - stretch[vertex]) @ outwards > _STEEPEST_ONWARD * distances[vertex] * np.hypot(*outwards)
+        return None if is_beyond or closed else at
+    gaps = (np.linspace(one.xy[-1], other.xy[0]) for one, other in pairwise(anchors + anchors[: int(closed)]))
+    return at if all(distances_px(gap, xy).min() > distances[vertex] for gap in gaps) else None
 
 
 def _bent(stretch: Anchor, click: Anchor, is_ring: bool) -> Anchor:

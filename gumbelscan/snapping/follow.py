@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from gumbelscan.core.geometry import Grey
-from gumbelscan.snapping.curves import curve_at
-from gumbelscan.snapping.guide import guide_through
 from gumbelscan.snapping.anchors import STEP_PX, XY, Anchor, arrange, length_px
 from gumbelscan.snapping.corridor import Corridor
+from gumbelscan.snapping.curves import curve_at
+from gumbelscan.snapping.guide import guide_through
 
 _KNOT_SPACING_PX = 25
 _LOOSENED_PX = 10
@@ -80,6 +80,5 @@ def _joined(image: Grey, anchors: list[Anchor], closed: bool) -> XY:
 
 def _knots(xy: XY) -> list[int]:
     """The numbers of a few vertices, the first and last among them."""
-    return np.unique(
-        np.linspace(0, len(xy) - 1, int(length_px(xy) / _KNOT_SPACING_PX) + 2).round().astype(int)
-    ).tolist()
+    count = min(int(length_px(xy) / _KNOT_SPACING_PX) + 2, len(xy))
+    return np.linspace(0, len(xy) - 1, count).round().astype(int).tolist()

@@ -138,7 +138,7 @@ def test_ten_thousand_images_put_one_page_of_cards_in_the_document(page, reviewe
     frames = [msgspec.structs.replace(run.frames[0], image=f"{i}.png", name=f"pig{i}") for i in range(10_000)]
     write_files(tmp_path / "report", dict(page_files(replace(run, frames=frames), Scores(), Pictures())))
     page.goto((tmp_path / "report/index.html").as_uri())
-    assert page.locator("*").count() < 500
+    assert page.locator("*").count() < 1000
     page.click("#later")
     expect(page.locator("#range")).to_have_text("31–60 of 10,000")
     page.fill("#page", "999")

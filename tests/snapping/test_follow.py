@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from gumbelscan.core.geometry import fill
 from gumbelscan.core.points import Points
 from gumbelscan.metrics.pixels import nearest
+from gumbelscan.snapping.anchors import Anchor, arrange
 from gumbelscan.snapping.curves import curves_of
 from gumbelscan.snapping.follow import Click, follow
-from gumbelscan.snapping.anchors import Anchor, arrange
 
 Y, X = np.indices((300, 400))
 BLANK = np.full(X.shape, 80, np.uint8)
@@ -89,6 +89,17 @@ def test_a_click_bends_a_contour_nearby_and_earlier_clicks_stay(closed):
     assert nearest(np.array(clicks)[:, :2], xy)[0].max() < 1e-3
     assert nearest(base[[1 + closed]], xy)[0] < 1.5
     assert np.hypot(*np.diff(xy, axis=0).T).max() < 3
+
+
+def test_a_click_beyond_a_layer_lengthens_it_and_one_beside_its_end_moves_that():
+    base = np.array([[100.0, 100], [300, 100]])
+    assert follow(BLANK, [], [Click(350, 110)], False, base)[[0, 100, -1]].round().tolist() == [
+        *base.tolist(),
+        [350, 110],
+    ]
+    moved = follow(BLANK, [], [Click(301, 110)], False, base)
+    assert moved[-1] == pytest.approx([301, 110])
+    assert np.abs(np.diff(moved[:, 1])).max() < 1
 
 
 def test_a_contour_that_is_bent_far_snaps_to_the_new_boundary():
