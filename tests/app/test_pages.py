@@ -166,6 +166,11 @@ def test_review_walks_through_the_doubtful_scans_and_the_numbers_follow_a_drag(o
         expect(area).not_to_have_text(before)
         assert (out / "measurements.csv").read_bytes() == table
         page.mouse.up()
+        mended = line(page, 1)
+        press(page, "r")
+        expect(area).to_have_text(before)
+        press(page, "z")
+        assert np.array_equal(line(page, 1), mended)
         press(page, "Enter")
 
         (other,) = {"b", "d"} - {name}

@@ -116,6 +116,15 @@ def test_a_scan_that_has_moved_says_so_and_can_still_be_excluded(out, tmp_path):
     assert tab.save("b", "exclude")["card"]["state"] == "excluded"
 
 
+def test_the_rows_of_measure_can_be_accepted_and_not_mended(finished_study, tmp_path):
+    out, rois = tmp_path / "measured", finished_study / "out/rois"
+    gumbelscan("measure", finished_study / "scans", "--contours", rois, "-o", out, "--jobs", 1)
+    tab = Tab(ReviewDesk(out, None, ONE))
+    assert "no contours of a model" in tab.save("b", "edit", 400, slots=tab.open("b")["slots"])["error"]
+    tab.save("b", "confirm")
+    assert (row(out, "b")["grade"], row(out, "b")["source"]) == ("ok", "accepted")
+
+
 def test_a_folder_that_is_no_run_is_refused(tmp_path):
     assert "holds no run.yaml" in gumbelscan("review", tmp_path, "--no-browser", status=2)
     assert not list(tmp_path.iterdir())

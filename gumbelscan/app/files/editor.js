@@ -138,6 +138,15 @@ byId("undo").onclick = () => editor.inTurn(() => editor.travel(editor.past, edit
 byId("redo").onclick = () => editor.inTurn(() => editor.travel(editor.future, editor.past));
 byId("redraw").onclick = () => changeSlot(() => ({ xy: [], clicks: [], base: null, absent: false }));
 byId("absent").onclick = () => changeSlot(({ absent }) => ({ absent: !absent }));
+// Back to what the server has without the edits. That can be undone too.
+byId("restore").onclick = () =>
+  editor.inTurn(async () => {
+    const { card, slots } = editor;
+    if (!(await saves.add(card, "restore")) || card !== viewer.card) return;
+    await view(card);
+    editor.past.push(slots);
+    editor.show();
+  });
 for (const button of SWITCHES) {
   button.onclick = () => {
     if (!editor.card) return;

@@ -30,12 +30,6 @@ async function decide(action, more) {
   else editor.say(`${wasDoubtful ? "No other doubtful scan is left" : "This is the last scan"}. Press F to finish, or Esc for the gallery.`);
 }
 
-async function saveAndReopen(action) {
-  const card = shown;
-  await editor.turn;
-  if (card && (await saves.add(card, action)) && card === viewer.card) view(card);
-}
-
 byId("confirm").onclick = () => decide("confirm");
 byId("skip").onclick = () => decide();
 byId("excluding").onsubmit = (event) => {
@@ -43,8 +37,10 @@ byId("excluding").onsubmit = (event) => {
   decide("exclude", { reason: byId("why").value });
   canvas.focus();
 };
-byId("reopen").onclick = () => saveAndReopen("reopen");
-byId("restore").onclick = () => saveAndReopen("restore");
+byId("reopen").onclick = async () => {
+  const card = shown;
+  if (card && (await saves.add(card, "reopen")) && card === viewer.card) view(card);
+};
 
 dialog.addEventListener("leave", () => (shown = null));
 dialog.addEventListener("scan", () => {

@@ -40,14 +40,6 @@ byId("propose").onclick = () =>
     if (slots) editor.commit(slots);
     else editor.say("There is no model to propose yet.");
   });
-byId("restore").onclick = () =>
-  editor.inTurn(async () => {
-    const { card, slots } = editor;
-    if (!(await saves.add(card, "restore")) || card !== viewer.card) return;
-    await view(card);
-    editor.past.push(slots);
-    editor.show();
-  });
 
 // A scan that is still blank takes the proposal of a model that has just been learned.
 progress.onModel = () =>

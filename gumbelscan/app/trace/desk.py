@@ -166,9 +166,10 @@ class TraceDesk:
     def _next(self) -> int | None:
         """Unfinished work first, then the most varied scan, and later the one that the model is least sure of."""
         with self._lock:
-            drafts = (each for each, place in enumerate(self._places) if self.folder.state(place.name)[0] == "draft")
-            if (draft := next((each for each in drafts if each not in self._unreadable), None)) is not None:
-                return draft
+            for number, place in enumerate(self._places):
+                is_draft = self.folder.state(place.name)[0] == "draft"
+                if is_draft and not self.folder.is_skipped(place.name) and number not in self._unreadable:
+                    return number
             doubts = self.learner.doubts if len(self.folder.traced()) >= _VARIED_FIRST else {}
             return max(self._untraced(), key=lambda number: doubts.get(self._places[number], (0, 0)), default=None)
 

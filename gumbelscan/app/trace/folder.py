@@ -74,13 +74,14 @@ class TracingFolder:
     def state(self, name: str) -> tuple[str, str]:
         """And the reason for it."""
         drawing = self._drawings.get(name)
-        if f"skipped/{name}" in self._store and not self.is_traced(name):
-            return "skipped", ""
         if f"draft/{name}" in self._store:
             return "draft", ""
         if isinstance(drawing, Failure):
             return "failed", f"its tracing cannot be read: {drawing.message}"
-        return "traced" if self.is_traced(name) else "untraced", ""
+        return "traced" if self.is_traced(name) else "skipped" if self.is_skipped(name) else "untraced", ""
+
+    def is_skipped(self, name: str) -> bool:
+        return f"skipped/{name}" in self._store
 
     def is_traced(self, name: str) -> bool:
         """Contours that a model drew, and that nobody has looked at, are no tracing."""
@@ -126,11 +127,7 @@ class TracingFolder:
         self._set(f"skipped/{name}", None)
 
     def skip(self, name: str) -> None:
-        """Its draft is kept, unless there is a tracing to fall back on."""
-        if self.is_traced(name):
-            self.keep_draft(name, None)
-        else:
-            self._set(f"skipped/{name}", True)
+        self._set(f"skipped/{name}", True)
 
     def save(self, name: str, contours: Sequence[Contour], frame: Frame) -> None:
         replace_roi_set(self._folder, f"{name}.zip", contours, frame.checksum)

@@ -149,6 +149,14 @@ def test_frames_of_clips_are_offered_and_a_damaged_scan_is_passed_over(tracing, 
     assert (desk.folder.path / "clip/frame-00002.zip").exists()
 
 
+def test_skipping_keeps_a_draft_and_no_longer_offers_it(tracing):
+    with tracing() as desk:
+        tab = named(desk)
+        tab.open("s3"), tab.save("s3", "edit", slots=slots(3))
+        assert tab.data["next"] == tab.cards["s3"]["id"] != tab.save("s3", "skip")["next"]
+        assert tab.open("s3")["slots"] == slots(3)
+
+
 def test_a_slip_is_saved_and_pointed_out(tracing):
     bow_tie = {"xy": [[50, 100], [150, 160], [150, 100], [50, 160]]}
     with tracing() as desk:

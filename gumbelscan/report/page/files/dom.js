@@ -52,7 +52,8 @@ document.addEventListener("keydown", (event) => {
   const control = event.ctrlKey || event.metaKey;
   const name = `${control ? "Ctrl+" : ""}${event.shiftKey && (control || own.length > 1) ? "Shift+" : ""}${own}`;
   const scope = [...document.querySelectorAll("dialog[open]")].at(-1) ?? document.querySelector("header");
-  const button = [...scope.querySelectorAll("[data-keys]")].find((each) => each.dataset.keys.split(" ").includes(name));
+  const controls = [...scope.querySelectorAll("[data-keys]")].filter((each) => !each.closest("[hidden]"));
+  const button = controls.find((each) => each.dataset.keys.split(" ").includes(name));
   const action = button ? () => button.click() : scope.id === "viewer" && shortcuts[name];
   if (!action) return;
   event.preventDefault();

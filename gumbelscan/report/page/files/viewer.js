@@ -22,6 +22,7 @@ async function view(card) {
   if (!dialog.open) {
     if (history.state?.scan === undefined) history.pushState(history.state, "");
     stage.show(null, null);
+    Object.assign(byId("blank"), { hidden: false, textContent: "Opening…" });
     dialog.showModal();
   }
   remember({ scan: card.id });
