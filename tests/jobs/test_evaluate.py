@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from gumbelscan.io.tracings.imagej import editor_zip_bytes
 from tests.cli import gumbelscan, rows
 from tests.finished_runs import Result, layer, read_files, write_run, write_tracings
 
@@ -184,3 +185,11 @@ def test_real_scans_score_as_with_the_independent_scorer(shared, tmp_path, name,
     theirs = json.loads(subprocess.check_output([sys.executable, shared / "score.py", "points", tmp_path, data]))
     for key in ("precision", "recall", "f"):
         assert summary(tmp_path)["points"][key]["mean"] == pytest.approx(theirs[key], abs=0.03)
+
+
+def test_a_scan_that_was_traced_as_empty_is_no_miss(tmp_path):
+    out = write_run(tmp_path, {"a": Result([(30, 1)]), "empty": Result()})
+    tracings = write_tracings(tmp_path, {"a": [layer("skin", 30)]})
+    (tracings / "empty.zip").write_bytes(editor_zip_bytes([], ""))
+    gumbelscan("evaluate", out, "--contours", tracings, "--jobs", 1)
+    assert [(row["name"], row["f"]) for row in rows(out / "evaluation/points.csv")] == [("a", "1.0")]

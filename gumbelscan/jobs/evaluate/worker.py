@@ -57,6 +57,7 @@ class Scored:
     """Why results that the run recorded could not be read. They count as a miss."""
     doubts: tuple[str, ...] = ()
     """About the tracing."""
+    blank: bool = False
 
 
 def score_frame(job: Scoring, task: tuple[FrameResult, Drawing]) -> tuple[Scored, bytes | None]:
@@ -65,7 +66,7 @@ def score_frame(job: Scoring, task: tuple[FrameResult, Drawing]) -> tuple[Scored
     marked = drawing.on(frame.size, spacing=frame.spacing, measured=job.settings.definitions())
     tracing = tuple(each for each in marked if len(each.xy) > 1)
     if not tracing:
-        return Scored(traced_values=_measured(job, frame, (), ()).values), None
+        return Scored(traced_values=_measured(job, frame, (), ()).values, blank=True), None
     traced = TracedPixels(tracing, frame.size, job.tolerance)
     problem, xy, strength = None, np.empty((0, 2)), np.empty(0)
     found: tuple[Contour, ...] = ()
