@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 
 from gumbelscan.detectors.contrast import measure_contrast
-from gumbelscan.detectors.curves import column_points, echo_centres, outer_faces
+from gumbelscan.detectors.curves import EchoCurves, column_points, link_echoes, strong_points
 from gumbelscan.detectors.echoes import (
     CENTRE_Z,
     ITERATIONS,
@@ -17,25 +18,34 @@ from gumbelscan.detectors.echoes import (
     fit_echoes,
     pose_mixtures,
 )
+from gumbelscan.detectors.gumbel import EchoSearch
 from gumbelscan.detectors.paths import Paths, trace_paths
 from gumbelscan.detectors.rays import cast_rays
-from gumbelscan.detectors.strength import prominence, significance, to_strength
+from gumbelscan.detectors.strength import prominence, significance
 
 # Full widths at half height. Other shapes report the spread of the Gumbel that is as wide.
 _GUMBEL_WIDTH, _GAUSSIAN_WIDTH = 2.446, 2.355
 
 
-def variant(image, window, fit=fit_echoes, faces=True, tests=np.minimum):
+def variant(image, window, fit=fit_echoes, faces=True, tests=np.minimum, steps=True):
     """Every candidate point. With its defaults, this is `gumbel_points` at a least strength of 0."""
     rays = cast_rays(image, window)
     contrast = measure_contrast(rays)
     paths = trace_paths(contrast.ridge, rays.inside)
     echoes = fit(pose_mixtures(contrast, rays.inside, paths))
-    depth = echo_centres(paths, echoes)
-    if faces:
-        depth = outer_faces(rays, paths, depth, echoes.spread)
     mark = tests(prominence(rays, contrast, paths), significance(contrast.ridge, rays.inside, paths, echoes.spread))
-    return column_points(rays, window, paths, depth, echoes, to_strength(mark), 0)
+    curves = link_echoes(rays, paths, echoes, mark)
+    return EchoSearch(image, window, curves if faces else replace(curves, depth=curves.centre)).points(0, steps)
+
+
+def without(part, stand_in):
+    """The detector with a function of `detectors.steps` replaced."""
+
+    def detect(image, window):
+        with patch(f"gumbelscan.detectors.steps.{part}", stand_in):
+            return variant(image, window)
+
+    return detect
 
 
 def unlinked(image, window):
@@ -44,8 +54,9 @@ def unlinked(image, window):
     ridge = (measure_contrast(rays).ridge * rays.inside)[:-1]
     scan, depth = np.nonzero((ridge > np.roll(ridge, 1, 1)) & (ridge >= np.roll(ridge, -1, 1)) & (ridge > 0.5))
     paths = Paths(np.arange(len(scan)).repeat(2), (scan[:, None] + [0, 1]).ravel(), depth.repeat(2))
-    none, strength = np.zeros(len(paths.scan)), to_strength(ridge[scan, depth].repeat(2).astype(float) / 1.5)
-    return column_points(rays, window, paths, paths.depth, Echoes(none, none, none), strength, 0)
+    none, mark = np.zeros(len(paths.scan)), ridge[scan, depth].repeat(2).astype(float) / 1.5
+    curves = EchoCurves(rays, paths, Echoes(none, none, none), paths.depth, paths.depth, mark, none)
+    return strong_points(column_points(curves), window, 0)
 
 
 def plain_peaks(problem):
@@ -85,8 +96,17 @@ def modes(problem):
 
 VARIANTS = {
     "The whole detector": variant,
+    "No steps": partial(variant, steps=False),
+    "No regions": without("points.find_regions", lambda *_: []),
+    "No rings": without("points.find_rings", lambda *_: []),
+    "No open edges": without("points.find_edges", lambda *_: []),
+    "No favour for a region under an arch": without("regions.hanging", lambda loops, _: np.zeros(len(loops))),
+    "No stretching of such a region": without("regions._stretched", lambda _, loop: loop),
+    "Steps kept where an echo explains them": without(
+        "points._explained_by", lambda echoes: np.zeros(echoes.rays.scans.shape, np.uint8)
+    ),
     "Columns in place of rays": lambda image, window: variant(image, replace(window, apex=None)),
-    "No paths: each scan's ridge peaks alone": unlinked,
+    "No paths and no steps: each scan's ridge peaks alone": unlinked,
     "Plain peaks and half-height widths in place of the fit": partial(variant, fit=plain_peaks),
     "Gaussian components in place of Gumbels": partial(variant, fit=gaussian_components),
     "No background in the mixture": partial(variant, fit=lambda problem: fit_echoes(replace(problem, background=None))),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from skimage.feature import canny
@@ -10,15 +11,16 @@ from skimage.feature import canny
 from benchmarks.ablation import VARIANTS
 from benchmarks.common import cpu_seconds, print_table, read_examples, sets_parser, traced_sets, use_one_core
 from benchmarks.rivals import POINTS_PER_COLUMN, RIVALS
-from gumbelscan.core.points import DEFAULT_MIN_STRENGTH
+from gumbelscan.core.points import DEFAULT_MIN_STRENGTH, ECHO
 from gumbelscan.detectors.gumbel import gumbel_points
 from gumbelscan.metrics.points import STRENGTHS, TracedPixels, f_score, score_by_strength, score_points
 from gumbelscan.simulate.loin import simulate_loin
 from gumbelscan.window.search import find_window
-from tests.tissues import layer_recalls, random_speckle
+from tests.tissues import SHAPES, layer_recalls, random_speckle, simulate_shape
 
 FIRST_SEED = 700_000  # no setting was chosen on these
-LOINS = "Simulated loins"
+LOINS = "Hard simulated loins"
+LOIN_SIZES = ((400, 424), (213, 309))
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,14 @@ def mean_scores(cases, found, min_strength):
 def report_strengths(sets):
     found = {name: [gumbel_points(case.image, case.window, 0) for case in cases] for name, cases in sets.items()}
     rows = []
-    for least in (0, 0.3, 0.4, DEFAULT_MIN_STRENGTH, 0.6, 0.7):
+    for least in (0, 0.4, 0.45, DEFAULT_MIN_STRENGTH, 0.55, 0.6):
         scores = (mean_scores(cases, found[name], least) for name, cases in sets.items())
         rows.append([least, *("{:.3f} ({:.2f}, {:.2f})".format(*each) for each in scores)])
+    echoes = {name: [points[points.kind == ECHO] for points in each] for name, each in found.items()}
+    scores = (mean_scores(cases, echoes[name], DEFAULT_MIN_STRENGTH) for name, cases in sets.items())
+    rows.append(
+        [f"{DEFAULT_MIN_STRENGTH}, `--no-steps`", *("{:.3f} ({:.2f}, {:.2f})".format(*each) for each in scores)]
+    )
     print("F (precision, recall) at each least strength.\n")
     print_table(["`min_strength`", *(f"{name}, {len(cases)}" for name, cases in sets.items())], rows)
 
@@ -97,15 +104,38 @@ def report_ablation(sets, speckle):
     print_table(["Variant", "`min_strength`", *sets, "Points per column on speckle"], rows)
 
 
-def report_layers(loins):
-    recalls = defaultdict(list)
-    for case in loins:
-        for name, recall in layer_recalls(
-            case.tracing, gumbel_points(case.image, case.window), case.image.shape
-        ).items():
-            recalls[name].append(recall)
-    print_table(
-        [f"{LOINS}, {len(loins)}", *recalls], [["Recall", *(f"{np.mean(each):.3f}" for each in recalls.values())]]
+def loin_cases(seeds, size, difficulty):
+    phantoms = (simulate_loin(seed, size, difficulty) for seed in seeds)
+    return [Case(phantom.image, phantom.contours) for phantom in phantoms]
+
+
+def report_loins(seeds):
+    rows = []
+    for (difficulty, steps), size in product(((1, True), (1, False), (0.5, True), (0, True)), LOIN_SIZES):
+        figures = defaultdict(list)
+        for case in loin_cases(seeds, size, difficulty):
+            points = gumbel_points(case.image, case.window, steps=steps)
+            outline = TracedPixels(case.tracing[-1:], size)
+            own = {"Precision": case.score(points.xy)[1], "Whole loin": score_points(outline, points.xy).recall}
+            for name, figure in (own | layer_recalls(case.tracing, points, size)).items():
+                figures[name].append(figure)
+        label = f"{difficulty}{'' if steps else ', `--no-steps`'}"
+        rows.append([label, f"{size[1]} × {size[0]}", *(f"{np.mean(each):.2f}" for each in figures.values())])
+    print(f"Precision against all contours, and recall of each, on {len(seeds)} simulated loins.\n")
+    print_table(["Difficulty", "Size", *figures], rows)
+
+
+def report_shapes(speckle):
+    rows = []
+    for name in SHAPES:
+        cases = [Case(*simulate_shape(name, contrast_db, FIRST_SEED)) for contrast_db in (20, 10, 6)]
+        scores = (case.score(gumbel_points(case.image, case.window).xy) for case in cases)
+        rows.append([name, *(f"{precision:.2f}, {recall:.2f}" for _, precision, recall in scores)])
+    print("Precision and recall on one simulated image of each shape.\n")
+    print_table(["Shape", "20 dB", "10 dB", "6 dB"], rows)
+    counts = np.array([len(gumbel_points(*scan)) / scan[0].shape[1] for scan in speckle])
+    print(
+        f"Of {len(counts)} speckle images, {np.count_nonzero(counts)} gave any point: {counts.mean():.3f} a column.\n"
     )
 
 
@@ -116,16 +146,16 @@ def report_speed(sets, repeats):
         for case in cases:
             by_size[case.image.shape].append(case)
         (height, width), alike = max(by_size.items(), key=lambda item: len(item[1]))
-        peer, detector, both = (
+        peer, echoes, both = (
             cpu_seconds(function, alike[:12], repeats)
             for function in (
                 lambda case: canny(case.image, sigma=3),
-                lambda case: gumbel_points(case.image, case.window),
+                lambda case: gumbel_points(case.image, find_window(case.image), steps=False),
                 lambda case: gumbel_points(case.image, find_window(case.image)),
             )
         )
-        rows.append([name, f"{width} × {height}", f"{1000 * peer:.1f}", f"{detector / peer:.2f}", f"{both / peer:.2f}"])
-    print_table(["Set", "Size", "Canny, ms", "Detector / Canny", "Window and detector / Canny"], rows)
+        rows.append([name, f"{width} × {height}", f"{1000 * peer:.1f}", f"{echoes / peer:.2f}", f"{both / peer:.2f}"])
+    print_table(["Set", "Size", "Canny, ms", "Window and echoes / Canny", "With steps / Canny"], rows)
 
 
 def main():
@@ -139,13 +169,18 @@ def main():
         for name, (folder, shape) in traced_sets(options).items()
     }
     seeds = range(FIRST_SEED, FIRST_SEED + count)
-    sets[LOINS] = [Case(phantom.image, phantom.contours) for phantom in map(simulate_loin, seeds)]
+    sets[LOINS] = loin_cases(seeds, LOIN_SIZES[0], 1)
+    speckle = [random_speckle(seed) for seed in range(FIRST_SEED, FIRST_SEED + 4 * count)]
     if not options.speed:
         report_strengths(sets)
-        report_layers(sets[LOINS])
+        report_loins(seeds)
+        report_shapes(speckle)
         report_rivals(sets, 1 if options.quick else None)
-        report_ablation(sets, [random_speckle(seed) for seed in range(FIRST_SEED, FIRST_SEED + 4 * count)])
-    report_speed(sets, 1 if options.quick else 3)
+        report_ablation(sets, speckle)
+    sized = {
+        f"Simulated loins, {size[1]} wide": loin_cases(seeds[:12], size, None) for size in ((512, 512), (213, 309))
+    }
+    report_speed(sets | sized, 1 if options.quick else 3)
 
 
 if __name__ == "__main__":

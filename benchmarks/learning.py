@@ -8,7 +8,7 @@ from joblib import Parallel, delayed
 
 import gumbelscan
 from benchmarks.common import example_of, print_table, read_examples, sets_parser, traced_sets, use_one_core
-from gumbelscan.detectors.gumbel import gumbel_points
+from gumbelscan.detectors.gumbel import search_echoes
 from gumbelscan.learning.features.planes import DEFAULT_PLANES, REQUIRED_PLANES
 from gumbelscan.learning.predict import find_contours
 from gumbelscan.learning.train.fit import learn_model
@@ -32,7 +32,7 @@ def loins(seeds):
 
 
 def find(model, example):
-    return find_contours(model, example.image, example.window, gumbel_points(example.image, example.window))
+    return find_contours(model, example.image, example.window, search_echoes(example.image, example.window).evidence())
 
 
 def is_flagged(contours):

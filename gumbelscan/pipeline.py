@@ -1,6 +1,8 @@
 """What happens to one frame."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,10 +10,10 @@ from numpy.typing import NDArray
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.frame import Frame, pane_of
 from gumbelscan.core.geometry import Contour, GivenSpacing, Spacing
-from gumbelscan.core.points import DEFAULT_MIN_STRENGTH, NO_POINTS, Points
+from gumbelscan.core.points import NO_POINTS, Points
 from gumbelscan.core.window import Window
 from gumbelscan.detectors.baselines import gradient_points, intensity_points
-from gumbelscan.detectors.gumbel import gumbel_points
+from gumbelscan.detectors.gumbel import EchoSearch, search_echoes
 from gumbelscan.detectors.paper import paper_points
 from gumbelscan.learning.model import Model
 from gumbelscan.learning.predict import find_contours
@@ -41,12 +43,12 @@ class Analysis:
 def analyse_frame(frame: Frame, settings: Settings, model: Model | None, spacing: GivenSpacing | None) -> Analysis:
     """A given `spacing` overrides the frame's own calibration."""
     scan = prepare(frame, settings.framing)
-    points = _detect(scan, settings)
+    search = cache(lambda: search_echoes(scan.image, scan.window))
+    points = _detect(scan, settings, search)
     contours: tuple[Contour, ...] = ()
     if model:
-        # The model learned from the default detector's points, whichever points are reported.
-        as_learned = settings.method == "gumbel" and settings.min_strength == DEFAULT_MIN_STRENGTH
-        evidence = points if as_learned else gumbel_points(scan.image, scan.window)
+        # The model learned from the default detector's echoes, whichever points are reported.
+        evidence = search().evidence()
         contours = trim_to_tissue(find_contours(model, scan.image, scan.window, evidence), scan.image, scan.window)
     else:
         settings = replace(settings, measurements=())
@@ -82,9 +84,9 @@ def settings_for(model: Model | None, settings: Settings) -> Settings:
     return replace(settings, **{name: value for name, value in learned.items() if name not in settings.given})
 
 
-def _detect(scan: Upright, settings: Settings) -> Points:
+def _detect(scan: Upright, settings: Settings, search: Callable[[], EchoSearch]) -> Points:
     if settings.method == "gumbel":
-        return gumbel_points(scan.image, scan.window, settings.min_strength)
+        return search().points(settings.min_strength, settings.steps)
     if settings.method == "paper":
         return paper_points(scan.image, scan.window)
     if settings.top_percent is None:

@@ -12,7 +12,8 @@ from gumbelscan.cli.options import config_option, setting_options
 @click.argument("input", required=False)
 @setting_options("output")
 @config_option
-@setting_options("method", "min_strength", "top_percent", "window", "apex", "flip_vertical", "flip_horizontal")
+@setting_options("method", "min_strength", "steps", "top_percent")
+@setting_options("window", "apex", "flip_vertical", "flip_horizontal")
 @setting_options("model", "spacing", "ruler", "probe_width", "units", "subject")
 @setting_options("overlays", "jobs", "scheduler", "timeout")
 def command(config: Path | None, **options: Any) -> None:

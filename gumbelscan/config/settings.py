@@ -28,7 +28,7 @@ class Settings:
     output: Path | None = _setting(None, "The folder for the results.", kinds.path("OUT"), shapes_results=False)
     method: Literal["gumbel", "paper", "intensity", "gradient"] = _setting(
         "gumbel",
-        "gumbel links echoes into curves and keeps the convincing ones; paper is the method as published; "
+        "gumbel links echoes and steps into curves and keeps the convincing ones; paper is the method as published; "
         "intensity and gradient are its baselines.",
         Word(["gumbel", "paper", "intensity", "gradient"]),
     )
@@ -36,6 +36,12 @@ class Settings:
         DEFAULT_MIN_STRENGTH,
         "For gumbel: drop points weaker than this. Lower it to find fainter boundaries, raise it for fewer false ones.",
         Number("0..1", 0, 1),
+    )
+    steps: bool = _setting(
+        True,
+        "For gumbel: also find steps in brightness or texture, and walls along the beam."
+        " Off, it finds echoes only, in under half the time.",
+        FLAG,
     )
     top_percent: float | None = _setting(
         None,

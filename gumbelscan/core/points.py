@@ -1,11 +1,12 @@
 """What every detector returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 from numpy.typing import NDArray
 
 DEFAULT_MIN_STRENGTH = 0.5
+ECHO, STEP = "echo", "step"
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +23,18 @@ class Points:
     """From 0 to 1: how far the point is to be trusted."""
     curve: NDArray[np.int64]
     """Points with the same number lie on one curve; -1 for a method that links none."""
+    kind: NDArray[np.str_] = field(default_factory=lambda: np.array([], str))
+    """`echo` on a bright interface, or `step` on a change of brightness or texture. Left out, it is `echo` for all."""
+
+    def __post_init__(self) -> None:
+        if not len(self.kind):
+            object.__setattr__(self, "kind", np.full(len(self), ECHO))
+
+    def __getitem__(self, which: NDArray[np.bool_]) -> "Points":
+        return Points(*(getattr(self, each.name)[which] for each in fields(self)))
+
+    def __add__(self, other: "Points") -> "Points":
+        return Points(*(np.concatenate([getattr(self, each.name), getattr(other, each.name)]) for each in fields(self)))
 
     def __len__(self) -> int:
         return len(self.x)

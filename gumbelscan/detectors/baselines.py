@@ -1,5 +1,6 @@
 """What the paper compares itself with, the brightest and the steepest pixels, and chance."""
 
+from dataclasses import replace
 from typing import Any
 
 import cv2
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gumbelscan.core.geometry import Grey
-from gumbelscan.core.points import Points
+from gumbelscan.core.points import STEP, Points
 from gumbelscan.core.window import Window
 
 _STEEPEST = 255 * 20**0.5  # the largest Sobel magnitude that 8-bit pixels can give
@@ -25,7 +26,8 @@ def gradient_points(image: Grey, window: Window, count: int) -> Points:
     magnitude = np.sqrt(along_x * along_x + along_y * along_y) / np.float32(_STEEPEST)
     # The step from the scan to its surround is no tissue boundary.
     clear_of_surround = cv2.erode(window.mask.view(np.uint8), np.ones((3, 3), np.uint8))
-    return _strongest(magnitude * clear_of_surround, window, count)
+    points = _strongest(magnitude * clear_of_surround, window, count)
+    return replace(points, kind=np.full(len(points), STEP))
 
 
 def random_points(image: Grey, window: Window, count: int, seed: int = 0) -> Points:

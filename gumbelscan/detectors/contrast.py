@@ -42,12 +42,12 @@ def measure_contrast(rays: Rays) -> Contrast:
     tissue = cv2.copyMakeBorder(blur(rays.scans, FLANK_BLUR), 0, 0, FAR_FLANK, FAR_FLANK, cv2.BORDER_REPLICATE)
     ridge = intensity - np.maximum(_flank(np.asarray(tissue), -1), _flank(np.asarray(tissue), 1))
     ridges, intensities = ridge[rays.inside][::3], intensity[rays.inside][::3]
-    unit = max(_quantile(ridges, CLEAR_QUANTILE), LEAST_CLEAR_GREY)
+    unit = max(quantile(ridges, CLEAR_QUANTILE), LEAST_CLEAR_GREY)
     return Contrast(
         intensity / unit,
         ridge / unit,
-        speckle=max(_quantile(np.abs(ridges), 0.5) / unit, LEAST_SPECKLE),
-        white=max(_quantile(intensities, WHITE_QUANTILE) / unit, 1),
+        speckle=max(quantile(np.abs(ridges), 0.5) / unit, LEAST_SPECKLE),
+        white=max(quantile(intensities, WHITE_QUANTILE) / unit, 1),
     )
 
 
@@ -62,7 +62,7 @@ def _flank(tissue: Grid, side: int) -> Grid:
     return np.asarray(cv2.addWeighted(near, 1 - FAR_SHARE, cv2.min(near, far), FAR_SHARE, 0))
 
 
-def _quantile(values: Grid, share: float) -> float:
+def quantile(values: Grid, share: float) -> float:
     """Several times as quick as np.quantile at this size, and 0 for a window too thin to hold a sample."""
     rank = int(share * len(values))
     return float(np.partition(values, rank)[rank]) if len(values) else 0.0

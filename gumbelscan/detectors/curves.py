@@ -1,5 +1,7 @@
 """From the echoes along each path to boundary points in the image, one for each column that the curve crosses."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from gumbelscan.core.geometry import expand_ranges
@@ -8,6 +10,7 @@ from gumbelscan.core.window import Window
 from gumbelscan.detectors.echoes import Echoes
 from gumbelscan.detectors.paths import Paths
 from gumbelscan.detectors.rays import Floats, Rays
+from gumbelscan.detectors.strength import to_strength
 
 # In scans.
 CENTRE_RADIUS = 2
@@ -21,16 +24,28 @@ WALL_DEGREES = 30
 """A curve whose last third has turned this far from its first is the wall of something."""
 
 
-def echo_centres(paths: Paths, echoes: Echoes) -> Floats:
-    """The depth of each crossing, steadied by its neighbours."""
-    return paths.smooth_depths(echoes.centre, CENTRE_RADIUS)
+@dataclass(frozen=True, eq=False)
+class EchoCurves:
+    """All that is known of the echoes along each path. Arrays are (crossings,), and depths are in samples."""
+
+    rays: Rays
+    paths: Paths
+    fitted: Echoes
+    centre: Floats
+    """Of the echo, steadied by its neighbours."""
+    depth: Floats
+    """Of the boundary."""
+    mark: Floats
+    turn_degrees: Floats
+    """(paths,): from the first third of each to its last, positive for an arch."""
 
 
-def outer_faces(rays: Rays, paths: Paths, centre: Floats, spread: Floats) -> Floats:
-    """Move the depths of thick, curved walls to their convex face; thin or flat layers stay at their centre.
+def link_echoes(rays: Rays, paths: Paths, fitted: Echoes, mark: Floats) -> EchoCurves:
+    """The boundary is on the convex face of a thick, curved wall, and at the centre of a thin or flat layer.
 
     A wall belongs to the organ that it bends round, so the organ ends where the wall does.
     """
+    centre = paths.smooth_depths(fitted.centre, CENTRE_RADIUS)
     x, y = rays.to_image(paths.scan, centre)
     position = x + 1j * y
     first, last, third = paths.starts, paths.starts + paths.lengths - 1, paths.lengths // 3
@@ -38,15 +53,15 @@ def outer_faces(rays: Rays, paths: Paths, centre: Floats, spread: Floats) -> Flo
         (position[last] - position[last - third]) * np.conj(position[first + third] - position[first]), True
     )
     arch = np.clip(turn / WALL_DEGREES, -1, 1)
-    thick = np.interp(paths.mean(spread), [THIN_SPREAD, THICK_SPREAD], [0, 1])
-    return np.asarray(centre - (arch * thick)[paths.path] * FACE_SPREADS * paths.smooth(spread, SPREAD_RADIUS))
+    thick = np.interp(paths.mean(fitted.spread), [THIN_SPREAD, THICK_SPREAD], [0, 1])
+    depth = centre - (arch * thick)[paths.path] * FACE_SPREADS * paths.smooth(fitted.spread, SPREAD_RADIUS)
+    return EchoCurves(rays, paths, fitted, centre, depth, mark, turn)
 
 
-def column_points(
-    rays: Rays, window: Window, paths: Paths, depth: Floats, echoes: Echoes, strength: Floats, min_strength: float
-) -> Points:
-    """Interpolate between crossings at every whole x, and keep what is in the window and strong enough."""
-    x, y = rays.to_image(paths.scan, depth)
+def column_points(curves: EchoCurves) -> Points:
+    """Interpolate between crossings at every whole x."""
+    rays, paths, fitted = curves.rays, curves.paths, curves.fitted
+    x, y = rays.to_image(paths.scan, curves.depth)
     segment = np.flatnonzero(paths.room[1] > 0)
     left, right = np.ceil(np.sort([x[segment], x[segment + 1]], axis=0)).astype(np.intp)
     owner, column = expand_ranges(left, right)
@@ -54,14 +69,16 @@ def column_points(
     share = (column - x[segment]) / (x[segment + 1] - x[segment])
     row, spread, weight, strength = (
         values[segment] + share * (values[segment + 1] - values[segment])
-        for values in (y, echoes.spread * rays.sample_px, echoes.weight, strength)
+        for values in (y, fitted.spread * rays.sample_px, fitted.weight, to_strength(curves.mark))
     )
-    # Rounded before the test, so that filtering a written table gives the same points as a run at that threshold.
-    strength = strength.round(3)
+    return Points(column.astype(np.float64), row, spread, weight, strength, paths.path[segment].astype(np.int64))
 
-    box = window.box
-    across, down = column - box.x, np.rint(row).astype(np.intp) - box.y
-    keep = (strength >= min_strength) & (across >= 0) & (across < box.width) & (down >= 0) & (down < box.height)
+
+def strong_points(points: Points, window: Window, min_strength: float) -> Points:
+    """Those that are in the window and strong enough."""
+    # Rounded before the test, so that filtering a written table gives the same points as a run at that threshold.
+    points, box = replace(points, strength=points.strength.round(3)), window.box
+    across, down = np.rint(points.x).astype(np.intp) - box.x, np.rint(points.y).astype(np.intp) - box.y
+    keep = (points.strength >= min_strength) & (across >= 0) & (across < box.width) & (down >= 0) & (down < box.height)
     keep[keep] = window.mask[down[keep], across[keep]]
-    curve = paths.path[segment[keep]].astype(np.int64)
-    return Points(column[keep].astype(np.float64), row[keep], spread[keep], weight[keep], strength[keep], curve)
+    return points[keep]

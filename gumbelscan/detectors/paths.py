@@ -90,7 +90,7 @@ class Paths:
         return self.smooth(depths, np.minimum(np.minimum(*self.room), radius))
 
 
-def trace_paths(ridge: Grid, inside: NDArray[np.bool_]) -> Paths:
+def trace_paths(ridge: Grid, inside: NDArray[np.bool_], rounds: int = ROUNDS) -> Paths:
     """Paths along the ridges of (scans, depth) that keep clear of each other and of the window's edge."""
     scans, depth = ridge.shape
     # The gain saturates, so that one bright speck cannot pay for a long path.
@@ -106,7 +106,7 @@ def trace_paths(ridge: Grid, inside: NDArray[np.bool_]) -> Paths:
     score = np.zeros((scans + 1, SLOPES + 2, depth + 2 * np.abs(steps).max()), np.int16)
 
     found, depths = [], np.empty(scans, np.intp)
-    for _ in range(ROUNDS):
+    for _ in range(rounds):
         best = np.zeros_like(gain)
         _accumulate(gain, ceiling, weight, steps, score, best)
         ends = _ends(best)

@@ -18,6 +18,7 @@ SCAN_PITCH = 2.0
 
 Floats = NDArray[np.float64]
 Grid = NDArray[np.float32]
+Reals = NDArray[np.floating]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,11 @@ class Rays:
     def to_image(self, scan: NDArray[np.intp], depth: Floats) -> tuple[Floats, Floats]:
         """The x and y of depths, which are in samples and need not be whole."""
         return _to_image(self.apex, self.across[scan], self.first_px + depth * self.sample_px)
+
+    def between_scans(self, scan: Reals, depth: Reals) -> tuple[Floats, Floats]:
+        """As `to_image`, where the scans need not be whole either."""
+        across = np.interp(scan, np.arange(len(self.across)), self.across)
+        return _to_image(self.apex, across, self.first_px + depth.astype(np.float64) * self.sample_px)
 
 
 def cast_rays(image: Grey, window: Window) -> Rays:

@@ -10,7 +10,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from benchmarks.ablation import variant
 from gumbelscan.core.geometry import Box, fill
 from gumbelscan.core.window import Apex, Window
-from gumbelscan.detectors.gumbel import gumbel_points
+from gumbelscan.detectors.gumbel import gumbel_points, search_echoes
 from gumbelscan.io.images.frames import read_frames
 from gumbelscan.io.inputs import find_inputs
 from gumbelscan.io.tracings.pairing import pair_tracings
@@ -99,19 +99,19 @@ def test_speckle_gives_almost_no_points():
     assert np.mean([len(gumbel_points(image, window)) / image.shape[1] for image, window in scans]) < 0.03
 
 
-@pytest.mark.parametrize("least", [0.2, 0.5, 0.613, 1])
-def test_filtering_the_candidates_equals_running_at_a_threshold(loins, least):
-    image = loins[0].image
+@pytest.mark.parametrize("least", [0.2, 0.45, 0.5, 0.613, 1])
+def test_filtering_the_candidates_equals_running_at_a_threshold(least):
+    image = simulate_loin(1, difficulty=1).image
     every = gumbel_points(image, whole(image), 0)
     keep = every.strength >= least
     assert not keep.all()
-    assert_same(gumbel_points(image, whole(image), least), type(every)(*(values[keep] for values in astuple(every))))
+    assert_same(gumbel_points(image, whole(image), least), every[keep])
 
 
 def test_a_scan_enlarged_twice_gives_the_same_boundaries(loins):
     image = loins[1].image
     larger = cv2.resize(image, None, fx=2, fy=2, interpolation=cv2.INTER_CUBIC)
-    small, large = gumbel_points(image, whole(image)), gumbel_points(larger, whole(larger))
+    small, large = (gumbel_points(each, whole(each), steps=False) for each in (image, larger))
     shrunk = (large.xy - 0.5) / 2
     assert (nearest(small.xy, shrunk)[0] < 1).mean() > 0.95
     assert (nearest(shrunk, small.xy)[0] < 1).mean() > 0.95
@@ -165,9 +165,19 @@ def test_constant_images_have_no_candidates(size, grey):
     assert len(gumbel_points(image, whole(image), 0)) == 0
 
 
-def test_a_plain_fade_or_step_has_no_points():
-    for image in (255 - Y * 0.6, (Y > 200) * 200):
-        assert len(gumbel_points(image.astype(np.uint8), whole(image))) == 0
+def test_a_plain_fade_has_no_points_and_a_plain_step_no_echo():
+    fade, step = (gumbel_points(image.astype(np.uint8), whole(image)) for image in (255 - Y * 0.6, (Y > 200) * 200))
+    assert len(fade) == 0
+    assert set(step.kind) == {"step"} and np.abs(step.y - 200).max() < 4
+
+
+def test_models_read_the_echoes_of_the_first_release(loins):
+    evidence = search_echoes(loins[0].image, whole(loins[0].image)).evidence()
+    # As gumbelscan 0.1.0 gave them.
+    assert len(evidence) == 1864
+    assert (evidence.x.sum(), evidence.y.sum(), evidence.strength.sum()) == pytest.approx(
+        (379777.0, 209989.58, 1143.52), rel=1e-5
+    )
 
 
 @given(
@@ -176,7 +186,7 @@ def test_a_plain_fade_or_step_has_no_points():
 )
 def test_any_image_and_apex_give_finite_points_inside_the_image(image, apex):
     points = gumbel_points(image, Window("fan", whole(image).outline, apex), 0)
-    assert all(np.isfinite(values).all() for values in astuple(points))
+    assert all(np.isfinite(values).all() for values in astuple(points)[:-1])
     assert ((points.xy >= -0.5) & (points.xy <= np.array(image.shape[::-1]) - 0.5)).all()
     assert ((points.strength >= 0) & (points.strength <= 1) & (points.weight >= 0) & (points.weight <= 1)).all()
 
@@ -186,7 +196,9 @@ def test_the_ablation_starts_from_this_detector(loins):
     assert_same(variant(image, whole(image)), gumbel_points(image, whole(image), 0))
 
 
-@pytest.mark.parametrize(("name", "shape", "least_f"), [("muscle", "layers", 0.85), ("fetal-head", "region", 0.5)])
+@pytest.mark.parametrize(
+    ("name", "shape", "least_f"), [("muscle", "layers", 0.9), ("fetal-head", "region", 0.6), ("breast", "region", 0.2)]
+)
 def test_real_scans(shared, name, shape, least_f):
     folder = shared / "data" / name / "train"
     inputs = find_inputs(folder / "images")

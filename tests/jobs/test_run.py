@@ -45,6 +45,14 @@ def test_results_are_the_same_for_any_jobs_from_run_yaml_and_from_python(scans, 
     assert xy(tmp_path / "one/points/a.csv") == pytest.approx(points.xy, abs=0.006)
 
 
+def test_points_say_their_kind_and_steps_can_be_left_out(tmp_path):
+    for folder, option in (("both", "--steps"), ("echoes", "--no-steps")):
+        gumbelscan("run", SAMPLES[7], "-o", tmp_path / folder, "--jobs", 1, option)
+    both, echoes = (rows(tmp_path / folder / f"points/{SAMPLES[7].stem}.csv") for folder in ("both", "echoes"))
+    assert {row["kind"] for row in both} == {"echo", "step"}
+    assert [row for row in both if row["kind"] == "echo"] == echoes
+
+
 def test_a_bad_file_costs_one_row_and_is_tried_again(scans):
     out = scans / "results"
     (scans / "broken.png").write_bytes(SAMPLES[0].read_bytes()[:3000])

@@ -7,7 +7,7 @@ import numpy as np
 
 from gumbelscan.core.geometry import Box, Contour, fill, resample
 from gumbelscan.core.window import Window
-from gumbelscan.detectors.gumbel import gumbel_points
+from gumbelscan.detectors.gumbel import search_echoes
 from gumbelscan.learning.predict import find_contours
 from gumbelscan.learning.train.examples import Example
 
@@ -61,7 +61,7 @@ def walls(seed):
 
 
 def find(model, image):
-    contours = find_contours(model, image, whole(image), gumbel_points(image, whole(image)))
+    contours = find_contours(model, image, whole(image), search_echoes(image, whole(image)).evidence())
     return SimpleNamespace(contours=contours, doubts=tuple(reason for each in contours for reason in each.reasons))
 
 

@@ -7,7 +7,7 @@ from operator import attrgetter
 import numpy as np
 
 from gumbelscan.core.geometry import Contour
-from gumbelscan.core.points import Points
+from gumbelscan.core.points import ECHO, STEP, Points
 from gumbelscan.io.run_folder.rows import MEASUREMENT_COLUMNS, SUMMARY_COLUMNS, FrameResult
 from gumbelscan.io.tables.own import csv_bytes
 from gumbelscan.io.tables.workbook import Cells
@@ -19,9 +19,10 @@ UNCORRECTED = "uncorrected"
 
 def points_csv(points: Points) -> bytes:
     table = np.column_stack([points.x, points.y, points.spread, points.weight, points.strength, points.curve])
-    # One format operation for the whole table is several times quicker than a CSV writer, and there is no text.
-    body = b"%.2f,%.2f,%.2f,%.4f,%.4f,%d\n" * len(table) % tuple(table.ravel().tolist())
-    return b"x,y,spread,weight,strength,curve\n" + body
+    # One format operation for the whole table is several times quicker than a CSV writer.
+    lines = {kind: f"%.2f,%.2f,%.2f,%.4f,%.4f,%d,{kind}\n".encode() for kind in (ECHO, STEP)}
+    body = b"".join(map(lines.__getitem__, points.kind.tolist())) % tuple(table.ravel().tolist())
+    return b"x,y,spread,weight,strength,curve,kind\n" + body
 
 
 def contours_csv(contours: Sequence[Contour], scan: str | None = None) -> bytes:

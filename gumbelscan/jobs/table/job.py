@@ -36,7 +36,7 @@ class TableSummary:
 def table(
     settings: Settings, contours: str | Path, shape: Shape = "region", show_progress: bool = False
 ) -> TableSummary:
-    """The window, the flips and `min_strength` in `settings` apply; every method is run, whichever it names."""
+    """The window, the flips, `min_strength` and `steps` in `settings` apply; every method is run regardless."""
     output = output_folder(settings)
     scans = list_scans(settings, output)
     with (

@@ -36,7 +36,7 @@ def score_methods(
     # Seeded by the pixels: each scan has a draw of its own, whatever its name and its place in the batch.
     chance = random_points(scan.image, scan.window, len(found["paper"]), seed=zlib.crc32(scan.image.data))
     found["random-equal"] = scan.flip.xy(chance.xy)
-    found["gumbel"] = scan.flip.xy(gumbel_points(scan.image, scan.window, settings.min_strength).xy)
+    found["gumbel"] = scan.flip.xy(gumbel_points(scan.image, scan.window, settings.min_strength, settings.steps).xy)
     return {method: score_points(traced, xy) for method, xy in found.items()}
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from gumbelscan.core.geometry import Contour
-from gumbelscan.detectors.gumbel import gumbel_points
+from gumbelscan.detectors.gumbel import search_echoes
 from gumbelscan.learning.ensemble import one_thread
 from gumbelscan.learning.features.maps import cell_grid, map_logits
 from gumbelscan.learning.features.planes import DEFAULT_PLANES
@@ -79,7 +79,7 @@ def deal_folds(examples: Sequence[Example], rng: np.random.Generator) -> list[in
 
 
 def _trace(index: int, example: Example, planes: tuple[str, ...], survey: Survey) -> TracedScan:
-    points = gumbel_points(example.image, example.window)
+    points = search_echoes(example.image, example.window).evidence()
     scan = prepare_scan(example.image, example.window, points, planes, survey.transposed)
     curves = {c.name: scan.to_units(c.xy) if c.closed else left_to_right(scan.to_units(c.xy)) for c in example.contours}
     return TracedScan(index, scan, tuple(curves.get(name) for name in survey.names))

@@ -4,6 +4,7 @@ import json
 import pickle
 import zipfile
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ import gumbelscan
 from gumbelscan.core.errors import InputError
 from gumbelscan.core.geometry import Box, fill
 from gumbelscan.core.window import Framing
+from gumbelscan.detectors.gumbel import search_echoes
 from gumbelscan.io.models.file import MAX_BYTES, model_bytes, read_model
 from tests.io.samples import zipped
 from tests.learning.drawings import distance_px, find
@@ -67,6 +69,14 @@ def test_a_model_of_version_1_gives_the_contours_of_its_release_and_loses_nothin
     again = read(CURRENT)
     assert model_bytes(again) == CURRENT
     assert gumbelscan.analyse(scan, again).measurements == found.measurements
+
+
+@pytest.mark.parametrize("settings", [{"steps": False}, {"min_strength": 0.2}, {"method": "paper"}])
+def test_a_model_reads_the_same_echoes_from_one_search_whichever_points_are_reported(phantom, settings):
+    usual = gumbelscan.analyse(phantom.image, VERSION_1)
+    with patch("gumbelscan.pipeline.search_echoes", wraps=search_echoes) as search:
+        assert gumbelscan.analyse(phantom.image, VERSION_1, **settings).measurements == usual.measurements
+    assert search.call_count == 1
 
 
 def repacked(changes=None, **manifest):
