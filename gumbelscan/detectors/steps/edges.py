@@ -33,7 +33,7 @@ GAP_RADIUS, GAP_SHARE = 2, 0.4
 CONTINUING_CELLS, CONTINUING_BONUS = 6.0, 1.3
 """An edge that ends this near the end of an echo goes on from it, and has its mark raised."""
 BRIGHTWARD_CELLS = 0.3
-"""From the steepest part of a step to its edge, since the beam spreads bright tissue into dark."""
+"""From the middle of a step to its edge, since the beam spreads bright tissue into dark."""
 
 
 def find_edges(tissue: TissueGrid, arcs: list[Arc], taken: NDArray[np.bool_], least_mark: float) -> list[Curve]:
@@ -135,7 +135,10 @@ def _judge(tissue: TissueGrid, paths: Paths, places: Places, along_beam: NDArray
     height = np.choose(kind, heights)
     shown = paths.smooth(height, GAP_RADIUS) / (paths.mean(height)[paths.path] + 1e-6)
     mark = marks.max(axis=0)[paths.path] * np.clip(shown / GAP_SHARE, 0, 1)
-    return places + BRIGHTWARD_CELLS * brightward * (kind == 0), mark
+    # A sharp step is as high over several cells, so a path may lie a cell off. The area under the profile centres it.
+    risen = np.clip((level[2:7] - low) / (top - low + 1e-6), 0, 1)
+    shift = 3 - np.trapezoid(risen, PROFILE[2:7], axis=0) + BRIGHTWARD_CELLS
+    return places + shift[paths.path] * brightward * (kind == 0), mark
 
 
 def _plateau_step(profile: Floats, blur_cells: float) -> tuple[Floats, Floats]:
