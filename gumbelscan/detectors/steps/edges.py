@@ -23,7 +23,7 @@ ROUNDS = 2
 """Of the search for paths. Later ones find nothing that would pass."""
 
 PROFILE = np.array([-7, -5, -3, -1.5, 0, 1.5, 3, 5, 7])
-"""Cells out from a path."""
+"""Cells out from a path, which is at index 4."""
 PASS_MARKS = np.array([17.0, 20.0, 18.0])
 """The height over the speckle, times the root of the length, of a step in brightness, one in texture, and a wall."""
 TEXTURE_GREYS, TEXTURE_STEP_SHARE = (10, 200), 0.3
@@ -60,10 +60,7 @@ def _trace(tissue: TissueGrid, taken: NDArray[np.bool_]) -> tuple[Paths, Places,
     """The paths, their places, and which of them were sought along the beam."""
     (height, width), planes = taken.shape, tissue.planes.copy()
     planes[..., INSIDE] *= ~taken
-    across, along = (
-        _evidence(np.asarray(cv2.transpose(planes)), walls=False),
-        _evidence(planes, walls=True),
-    )
+    across, along = _evidence(np.asarray(cv2.transpose(planes)), walls=False), _evidence(planes, walls=True)
     both = np.full((max(len(across), len(along)), height + width), -1, np.float32)
     both[: len(across), :height], both[: len(along), height:] = across, along
     paths = trace_paths(both, both >= 0, ROUNDS)

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gumbelscan.core.geometry import Grey, expand_ranges
-from gumbelscan.core.points import DEFAULT_MIN_STRENGTH, NO_POINTS, STEP, Points
+from gumbelscan.core.points import DEFAULT_MIN_STRENGTH, STEP, Points
 from gumbelscan.detectors.curves import EchoCurves
 from gumbelscan.detectors.rays import Floats, Rays
 from gumbelscan.detectors.steps.edges import find_edges
@@ -33,19 +33,17 @@ def step_points(image: Grey, echoes: EchoCurves, min_strength: float) -> Points:
     rays, tissue = echoes.rays, measure_tissue(echoes.rays)
     # A curve that passes hides others, so it is sought at any threshold. Just under 1 rounds to the passing strength.
     least_mark = LEAST_MARK if min_strength < DEFAULT_MIN_STRENGTH else 0.99
-    explained, tables = _explained_by(echoes), []
+    explained, tables = _explained_by(echoes), [np.empty((4, 0))]
     curves = _candidates(tissue, _arcs(echoes, tissue), explained, least_mark)
-    if not curves:
-        return NO_POINTS
     for number, (family, curve) in enumerate(curves, len(echoes.paths.lengths)):
         places, x, y, mark = _spaced(rays, tissue, curve)
         if family != "ring" and _is_ruled(image, x, y, RULED_SAMPLES * rays.sample_px):
-            mark = np.full(len(x), -1.0)
+            continue
         at = np.rint([places.real, tissue.depths(places)]).astype(np.int32)
         sample = np.ravel_multi_index(tuple(at), explained.shape, "clip")
         taken = np.asarray(cv2.dilate(explained, EDGE_MARGIN)) if family == "edge" else explained
         on_grid = sample == at[0] * explained.shape[1] + at[1]
-        keep = (mark >= 0) & on_grid & rays.inside.take(sample) & (taken.take(sample) == 0)
+        keep = on_grid & rays.inside.take(sample) & (taken.take(sample) == 0)
         tables.append(np.array([x, y, mark, np.full(len(x), number)])[:, keep])
         if curve.mark.max() >= 1:
             cv2.polylines(explained, [at[::-1].T.copy()], False, (1,), CURVE_SAMPLES)
@@ -104,7 +102,7 @@ def _spaced(rays: Rays, tissue: TissueGrid, curve: Curve) -> tuple[Places, Float
 
 
 def _is_ruled(image: Grey, x: Floats, y: Floats, margin_px: float) -> bool:
-    """Whether a curve is on something that the scanner drew along a row or a column, as sharp as no echo is."""
+    """Whether a curve is on something that the scanner drew along a row or a column: no echo is so sharp."""
     for rows, across, down in ((image, x, y), (image.T, y, x)):
         quarter = np.ptp(across) / 4
         left, right = max(int(across.min() + quarter), 0), max(int(across.max() - quarter), 0)
@@ -115,6 +113,8 @@ def _is_ruled(image: Grey, x: Floats, y: Floats, margin_px: float) -> bool:
             flat = part.max(axis=1) == part.min(axis=1)
             panel = (flat[1:] != flat[:-1]) & ((np.abs(jump) < PANEL_GREY).sum(axis=1) <= tenth)
             line = (np.minimum(jump[:-1], -jump[1:]) < LINE_GREY).sum(axis=1) <= tenth
-            if panel.any() or line.any():
+            # A cursor through the middle of a region does not make its outline a drawn one.
+            ruled = panel | np.append(line, False)
+            if ruled[: int(2 * margin_px) + 1].any() or ruled[-int(2 * margin_px) - 1 :].any():
                 return True
     return False

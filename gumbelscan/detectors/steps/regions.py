@@ -17,6 +17,8 @@ RETRYING = ((1, NARROW), (1, NARROW))
 FINISHING = ((6, FINE),)
 FINAL_WAVES = 20
 
+HANGING = 0.5
+"""From here, a region is under an arch."""
 SAME_REGION = 0.3
 """Loops whose boxes share this much are on the same region."""
 STRETCHES = np.array([(0, 0, 0), (0.3, 0, 0), (0, 0.3, 0), (0.3, 0.3, 0), (0.15, 0.15, 1)])
@@ -38,7 +40,7 @@ def find_regions(tissue: TissueGrid, arcs: list[Arc], least_mark: float) -> list
     loops = _fit(tissue, loops, GROWING)
     traits, hang = measure_traits(tissue, loops), hanging(loops, arcs)
     mark, together = region_mark(traits, hang, tissue.grain), _overlaps(loops) > SAME_REGION
-    regions, free, hangs = [], mark >= least_mark, hang > 0.5
+    regions, free, hangs = [], mark >= least_mark, hang > HANGING
     for best in np.argsort(-mark, kind="stable"):
         if free[best]:
             whole = (wholeness(traits) * together[best]).argmax() if hangs[best] else best
@@ -60,7 +62,8 @@ def _stretched(tissue: TissueGrid, loop: Places) -> Places:
     left, right, down = np.minimum(spoke.real, 0), np.maximum(spoke.real, 0), 1j * np.maximum(spoke.imag, 0)
     shifts = (STRETCHES @ np.array([left, right, down])).astype(np.complex64)
     tries = np.vstack([loop, _fit(tissue, oval + shifts, RETRYING)])
-    weights = wholeness(measure_traits(tissue, tries)) ** DECISIVENESS
+    whole = wholeness(measure_traits(tissue, tries))
+    weights = (whole / whole.max()) ** DECISIVENESS
     blend = np.asarray([weights @ tries / weights.sum()], np.complex64)
     return np.asarray(_fit(tissue, blend, FINISHING)[0])
 

@@ -97,6 +97,14 @@ def test_a_blanked_panel_has_no_boundary_but_a_black_cyst_has():
     assert scores.recall > 0.95 and scores.precision > 0.9
 
 
+def test_a_drawn_cursor_is_no_wall_and_spares_the_chamber_that_it_crosses():
+    chamber = oval(220, 200, 70, 90)
+    image = speckle(np.where(fill(chamber.xy, SIZE), 0, 110))
+    image[:, 220] = 255
+    scores = scored(found(image), chamber)
+    assert scores.recall > 0.9 and scores.precision > 0.9
+
+
 def test_an_outline_is_in_order_and_has_no_gap_on_its_steep_sides():
     image, (vessel, _) = simulate_shape("Two vessels, across", 20)
     points = found(image)
