@@ -120,7 +120,7 @@ def report_loins(seeds):
             for name, figure in (own | layer_recalls(case.tracing, points, size)).items():
                 figures[name].append(figure)
         label = f"{difficulty}{'' if steps else ', `--no-steps`'}"
-        rows.append([label, f"{size[1]} × {size[0]}", *(f"{np.mean(each):.2f}" for each in figures.values())])
+        rows.append([label, f"{size[1]} × {size[0]}", *(f"{np.mean(each):.3f}" for each in figures.values())])
     print(f"Precision against all contours, and recall of each, on {len(seeds)} simulated loins.\n")
     print_table(["Difficulty", "Size", *figures], rows)
 

@@ -13,7 +13,7 @@ WIDE, NARROW, FINE = Search(0.75, 1.5, scales=True), Search(0.35, 1.5, scales=Tr
 # Each pass is the waves that the loop is smoothed to, and the search from there. Going back to an ellipse carries the
 # curve of the parts that show over those that do not.
 GROWING = ((1, WIDE), (1, WIDE), (3, WIDE), (6, FINE))
-RETRYING = ((1, NARROW), (1, NARROW))
+RETRYING, RETRIES = ((1, NARROW),), 2
 FINISHING = ((6, FINE),)
 FINAL_WAVES = 20
 
@@ -58,14 +58,16 @@ def _fit(tissue: TissueGrid, loops: Places, passes: tuple[tuple[int, Search], ..
 
 def _stretched(tissue: TissueGrid, loop: Places) -> Places:
     """Where a region's ends and bottom are faint, a loop stops short at some streak. Try it again from further out."""
-    oval, spoke = smoothed(loop, 1), smoothed(loop, 1) - smoothed(loop, 0)
-    left, right, down = np.minimum(spoke.real, 0), np.maximum(spoke.real, 0), 1j * np.maximum(spoke.imag, 0)
-    shifts = (STRETCHES @ np.array([left, right, down])).astype(np.complex64)
-    tries = np.vstack([loop, _fit(tissue, oval + shifts, RETRYING)])
-    whole = wholeness(measure_traits(tissue, tries))
-    weights = (whole / whole.max()) ** DECISIVENESS
-    blend = np.asarray([weights @ tries / weights.sum()], np.complex64)
-    return np.asarray(_fit(tissue, blend, FINISHING)[0])
+    for _ in range(RETRIES):
+        oval = smoothed(loop, 1)
+        spoke = oval - smoothed(loop, 0)
+        left, right, down = np.minimum(spoke.real, 0), np.maximum(spoke.real, 0), 1j * np.maximum(spoke.imag, 0)
+        shifts = (STRETCHES @ np.array([left, right, down])).astype(np.complex64)
+        tries = np.vstack([loop, _fit(tissue, oval + shifts, RETRYING)])
+        whole = wholeness(measure_traits(tissue, tries))
+        weights = (whole / whole.max()) ** DECISIVENESS
+        loop = np.asarray(weights @ tries / weights.sum(), np.complex64)
+    return np.asarray(_fit(tissue, loop[None], FINISHING)[0])
 
 
 def _outline(tissue: TissueGrid, loop: Places, mark: float, fades: bool) -> Curve:
