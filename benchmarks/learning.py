@@ -1,7 +1,7 @@
-"""Accuracy and grading of learned contours, by the number of tracings and with and without the Gumbel points."""
+"""Learned contours: accuracy by the number of tracings, the grade, other scanners, adapting, and absent structures."""
 
-import time
-from typing import NamedTuple
+from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 from joblib import Parallel, delayed
@@ -9,7 +9,6 @@ from joblib import Parallel, delayed
 import gumbelscan
 from benchmarks.common import example_of, print_table, read_examples, sets_parser, traced_sets, use_one_core
 from gumbelscan.detectors.gumbel import search_echoes
-from gumbelscan.learning.features.planes import DEFAULT_PLANES, REQUIRED_PLANES
 from gumbelscan.learning.predict import find_contours
 from gumbelscan.learning.train.fit import learn_model
 from gumbelscan.learning.train.validation import compare
@@ -18,31 +17,27 @@ from gumbelscan.measurements.take import measure
 from gumbelscan.simulate.speckle import simulate_speckle
 
 FIRST_TEST_SEED = 600_000  # no setting was chosen on these
-
-
-class Run(NamedTuple):
-    scores: list[dict]
-    flagged: np.ndarray
-    model: object
-    learning_s: float
+SEEDS = range(3)
 
 
 def loins(seeds):
-    return [example_of(f"{seed:06}", (p := gumbelscan.simulate_loin(seed)).image, p.contours) for seed in seeds]
+    """Two in five lack the third layer of fat."""
+    phantoms = {seed: gumbelscan.simulate_loin(seed, third_fat_layer=seed % 5 > 1) for seed in seeds}
+    return [example_of(f"{seed:06}", each.image, each.contours) for seed, each in phantoms.items()]
 
 
 def find(model, example):
     return find_contours(model, example.image, example.window, search_echoes(example.image, example.window).evidence())
 
 
-def is_flagged(contours):
-    return any(contour.doubts for contour in contours)
+def is_ok(contours):
+    return not any(contour.doubts for contour in contours)
 
 
 def score(found, example):
-    """One image's figures as `evaluate` gives them, and whether they make a gross miss."""
+    """One image's figures as `evaluate` gives them, whether they make a gross miss, and whether it is graded ok."""
     errors = [compare(contour, example) for contour in found]
-    figures = {"distance_px": np.mean([error.distance_px for error in errors])}
+    figures = {"distance_px": np.mean([each.distance_px for each in errors]), "ok": is_ok(found)}
     if found[0].closed:
         return figures | {"dice": np.mean([each.dice for each in errors]), "gross": any(each.gross for each in errors)}
     thickness = usual_definitions(found)[:1]
@@ -50,78 +45,117 @@ def score(found, example):
     return figures | {"thickness_error_px": abs(ours - traced), "gross": abs(ours - traced) > 0.05 * traced}
 
 
-def run_set(folder, shape, seeds):
-    """Runs by column heading, a run for each seed."""
-    train, test = (read_examples(folder / part, shape) for part in ("train", "test"))
-
-    def run(stride, planes, seed):
-        started = time.process_time()
-        model = learn_model(train[seed % stride :: stride], seed, planes=planes)
-        learning_s = time.process_time() - started
-        found = [find(model, example) for example in test]
-        scores = [score(each, example) for each, example in zip(found, test, strict=True)]
-        return Run(scores, np.array([is_flagged(each) for each in found]), model, learning_s)
-
-    plans = {f"{len(train[::stride])} tracings": (stride, DEFAULT_PLANES) for stride in (4, 2, 1)}
-    plans[f"{len(train)}, no Gumbel points"] = (1, REQUIRED_PLANES)
-    runs = iter(Parallel(-1)(delayed(run)(*plan, seed) for plan in plans.values() for seed in range(seeds)))
-    return test, {heading: [next(runs) for _ in range(seeds)] for heading in plans}
+def scores_of(model, examples):
+    scores = [score(find(model, example), example) for example in examples]
+    return {key: np.array([each[key] for each in scores]) for key in scores[0]}
 
 
-def by_seed(values, form):
-    return " / ".join(format(value, form) for value in values)
+def pooled(runs):
+    return {key: np.concatenate([run[key] for run in runs]) for key in runs[0]}
 
 
-def real_scans(sets, seeds, others):
-    results = {name: run_set(folder, shape, seeds) for name, (folder, shape) in sets.items()}
-    accuracy, grading = [], []
-    for name, (test, columns) in results.items():
-        for figure in [key for key in next(iter(columns.values()))[0].scores[0] if key != "gross"]:
-            means = [[np.mean([s[figure] for s in run.scores]) for run in runs] for runs in columns.values()]
-            accuracy.append([f"{name}, {figure}", *(by_seed(m, ".3f" if figure == "dice" else ".2f") for m in means)])
-        foreign = others + [example for other in results if other != name for example in results[other][0]]
-        for seed, run in enumerate(list(columns.values())[2]):
-            gross = np.array([scores["gross"] for scores in run.scores])
-            passed = sum(not is_flagged(find(run.model, example)) for example in foreign)
-            grading.append(
-                [
-                    name,
-                    seed,
-                    f"{run.flagged.sum()} of {len(test)} ({run.flagged.mean():.0%})",
-                    f"{(gross & run.flagged).sum()} of {gross.sum()}",
-                    f"{passed} of {len(foreign)}",
-                    f"{run.learning_s:.0f}",
-                ]
-            )
-    print_table(["Mean over test images, by seed", *columns], accuracy)
-    print_table(["Set", "Seed", "Flagged", "Gross misses flagged", "Other images ok", "Learning, CPU s"], grading)
+def grade_cells(scores):
+    ok, gross = scores["ok"], scores["gross"]
+    return [f"{gross.mean():.1%}", f"{(ok & gross).mean():.1%}", f"{ok[~gross].mean():.1%}"]
 
 
-def simulated_loins(train, test, effort):
-    model = learn_model(train, effort=effort)
-    found = [find(model, example) for example in test]
+def learn_some(train, count, seed, start=None):
+    chosen = np.random.default_rng(seed).permutation(len(train))[:count]
+    return learn_model([train[index] for index in chosen], seed, start=start)
+
+
+def each_seed(function, *arguments, **keywords):
+    return Parallel(-1)(delayed(function)(*arguments, seed=seed, **keywords) for seed in SEEDS)
+
+
+def real_scans(sets, counts, others):
+    """Returns the models from the most tracings, by set."""
+    tests = {name: read_examples(folder / "test", shape) for name, (folder, shape) in sets.items()}
+    accuracy, grading, models = [], [], {}
+    for name, (folder, shape) in sets.items():
+        train, columns = read_examples(folder / "train", shape), []
+        for count in counts:
+            models[name] = each_seed(learn_some, train, count)
+            columns.append(pooled(Parallel(-1)(delayed(scores_of)(model, tests[name]) for model in models[name])))
+        for figure in [key for key in columns[0] if key not in ("ok", "gross")]:
+            accuracy.append([f"{name}, {figure}", *(f"{each[figure].mean():.3f}" for each in columns)])
+        foreign = others + [example for other in tests if other != name for example in tests[other][::4]]
+        passed = [is_ok(find(model, example)) for model in models[name] for example in foreign]
+        grading.append([name, *grade_cells(columns[-1]), f"{sum(passed)} of {len(passed)}"])
+    print_table(["Mean over test images and seeds", *(f"{count} tracings" for count in counts)], accuracy)
+    print_table(["Set", "Gross misses", "Gross and ok", "Right results that are ok", "Other anatomy ok"], grading)
+    return models
+
+
+def other_scanners(own, bands, models):
+    """`bands` holds scans of the same anatomy as `own`, with more layers. Those of other sizes are other scanners'."""
+    train, test = (read_examples(own / part, "layers") for part in ("train", "test"))
+    sizes, count = {each.image.shape for each in train}, len(train[0].contours)
+    examples = [each for each in read_examples(bands, "layers") if len(each.contours) >= count]
+    foreign = [replace(each, contours=each.contours[:count]) for each in examples if each.image.shape not in sizes]
+    scores = pooled([scores_of(model, foreign) for model in models])
+    print_table(
+        ["Other scanners' scans", "Gross misses", "Gross and ok", "Right results that are ok"],
+        [[len(foreign), *grade_cells(scores)]],
+    )
+
+    start = learn_model(foreign, jobs=2)
+    runs = {"The other scanners' model": [start]}
+    for tracings in (3, 5):
+        runs[f"{tracings} tracings alone"] = each_seed(learn_some, train, tracings)
+        runs[f"{tracings} tracings, from that model"] = each_seed(learn_some, train, tracings, start=start)
     rows = []
-    for index, structure in enumerate(model.structures):
-        errors = [compare(each[index], example) for each, example in zip(found, test, strict=True)]
-        distance_px = np.mean([error.distance_px for error in errors])
-        dice = f"{np.mean([error.dice for error in errors]):.3f}" if structure.closed else ""
-        rows.append([structure.name, f"{structure.validation.distance_px:.2f}", f"{distance_px:.2f}", dice])
-    print_table(["Simulated loins", "Cross-validated distance, px", "Test distance, px", "Test Dice"], rows)
-    print(f"Flagged: {sum(is_flagged(each) for each in found)} of {len(test)}")
+    for name, learned in runs.items():
+        scores = pooled([scores_of(model, test) for model in learned])
+        rows.append(
+            [
+                name,
+                *(f"{scores[key].mean():.2f}" for key in ("distance_px", "thickness_error_px")),
+                *grade_cells(scores),
+            ]
+        )
+    print_table(["Adapting", "Distance, px", "Thickness error, px", "Gross", "Gross and ok", "Right and ok"], rows)
+
+    examples = [replace(each, contours=each.contours[: count + 1]) for each in examples]
+    coming_and_going("Real bands", examples[::3], [each for index, each in enumerate(examples) if index % 3], 1)
+
+
+def coming_and_going(title, train, test, effort):
+    model = learn_model(train, jobs=2, effort=effort)
+    found = [{contour.name: contour for contour in find(model, example)} for example in test]
+    rows = []
+    for name in model.closed:
+        outcomes, errors = Counter(), []
+        for contours, example in zip(found, test, strict=True):
+            contour, traced = contours.get(name), any(each.name == name for each in example.contours)
+            errors += [compare(contour, example)] if contour and traced else []
+            right = not errors[-1].gross if contour and traced else bool(contour) == traced
+            outcomes["check" if contour and contour.doubts else "right" if right else "wrong"] += 1
+            outcomes["traced"] += traced
+        distance_px = f"{np.mean([each.distance_px for each in errors]):.2f}" if errors else ""
+        rows.append([name, distance_px, *(outcomes[key] for key in ("traced", "right", "check", "wrong"))])
+    print_table(
+        [f"{title}, {len(test)} scans", "Distance, px", "Traced in", "Right and ok", "Check", "Wrong and ok"], rows
+    )
 
 
 def main():
     arguments = sets_parser(__doc__)
-    arguments.add_argument("--seeds", type=int, default=1, help="how many models to learn for each figure")
+    arguments.add_argument("--tracings", type=int, nargs="+", default=[5, 20], help="how many to learn from")
+    arguments.add_argument("--bands", nargs=2, metavar=("SET", "OTHER"), help="OTHER has SET's layers on more scanners")
     options = arguments.parse_args()
     use_one_core()
-    trained, tested = (3, 2) if options.quick else (20, 40)
+    trained, tested = (5, 2) if options.quick else (20, 50)
     test = loins(range(FIRST_TEST_SEED, FIRST_TEST_SEED + tested))
     if options.data and not options.quick:
-        empty = [simulate_speckle(seed, (512, 512)) for seed in range(8)]
+        empty = [simulate_speckle(seed, (512, 512)) for seed in range(4)]
         empty += [np.full((512, 512), level, np.uint8) for level in (0, 128)]
-        real_scans(traced_sets(options), options.seeds, test + [example_of("empty", image) for image in empty])
-    simulated_loins(loins(range(trained)), test, 0.02 if options.quick else 1)
+        others = test[:10] + [example_of("empty", image) for image in empty]
+        models = real_scans(traced_sets(options), options.tracings, others)
+        if options.bands:
+            own, other = options.bands
+            other_scanners(options.data / own, options.data / other / "test", models[own])
+    coming_and_going("Simulated loins", loins(range(trained)), test, 0.02 if options.quick else 1)
 
 
 if __name__ == "__main__":

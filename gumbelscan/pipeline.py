@@ -38,6 +38,8 @@ class Analysis:
     """Why the result should be checked; empty when it is graded ok."""
     ruler_xy: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 2)))
     """The marks that the scale was read from."""
+    absent: tuple[str, ...] = ()
+    """The structures of the model that this frame does not have."""
 
 
 def analyse_frame(frame: Frame, settings: Settings, model: Model | None, spacing: GivenSpacing | None) -> Analysis:
@@ -52,7 +54,9 @@ def analyse_frame(frame: Frame, settings: Settings, model: Model | None, spacing
         contours = trim_to_tissue(find_contours(model, scan.image, scan.window, evidence), scan.image, scan.window)
     else:
         settings = replace(settings, measurements=())
-    return _measure(scan, scan.flip.points(points), scan.flip.contours(contours), settings, spacing)
+    found = _measure(scan, scan.flip.points(points), scan.flip.contours(contours), settings, spacing)
+    present = {contour.name for contour in contours}
+    return replace(found, absent=tuple(name for name in model.optional if name not in present)) if model else found
 
 
 def measure_frame(
@@ -76,10 +80,15 @@ def _measure(
 
 
 def settings_for(model: Model | None, settings: Settings) -> Settings:
-    """The settings, checked against the model and completed with those that it was learned under."""
+    """The settings, checked against the model, with its measurements and the framing that it was learned under."""
     if model is None:
         return settings
-    check_definitions(settings.measurements, model.closed)
+    definitions = tuple(
+        replace(each, optional=True) if each.optional is None and set(each.needs) & set(model.optional) else each
+        for each in settings.measurements or model.measurements
+    )
+    check_definitions(definitions, model.closed)
+    settings = replace(settings, measurements=definitions)
     learned = model.framing._asdict() if model.framing else {}
     return replace(settings, **{name: value for name, value in learned.items() if name not in settings.given})
 

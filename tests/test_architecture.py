@@ -16,8 +16,8 @@ ROOT = Path(__file__).parents[1]
 FLOORS = [
     {"__init__", "core"},
     {"mixture", "metrics", "simulate", "window"},
-    {"detectors"},
-    {"learning", "measurements", "snapping"},
+    {"detectors", "measurements"},
+    {"learning", "snapping"},
     {"config"},
     {"io"},
     {"report", "batch"},

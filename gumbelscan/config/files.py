@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from gumbelscan import __version__
-from gumbelscan.config.settings import FIELDS, Settings, check_settings, plain
+from gumbelscan.config.settings import FIELDS, READY_MADE, Settings, check_settings, plain
 from gumbelscan.config.yaml_text import read_yaml
 from gumbelscan.core.errors import UsageError
 from gumbelscan.core.window import Framing
@@ -97,4 +97,6 @@ def _checked(given: Mapping[str, Any], base: Path, where: str) -> dict[str, Any]
     if problems:
         raise UsageError("\n".join(where + problem for problem in problems))
     paths = {key: base / os.path.expanduser(value) for key, value in values.items() if isinstance(value, Path)}  # noqa: PTH111
+    if values.get("model") in READY_MADE and not paths["model"].is_file():
+        del paths["model"]
     return values | {key: Path(os.path.abspath(path)) for key, path in paths.items()}  # noqa: PTH100

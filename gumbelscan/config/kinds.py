@@ -183,4 +183,5 @@ _DEFINITION = {
     "margin": Number("0..0.45", 0, 0.45),
     "box_mm": Size(),
     "box_px": Size(),
+    "optional": FLAG,
 }

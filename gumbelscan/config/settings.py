@@ -15,6 +15,9 @@ from gumbelscan.core.points import DEFAULT_MIN_STRENGTH
 from gumbelscan.core.window import Apex, Framing, Polygon
 from gumbelscan.measurements.definitions import Definition, usual_definitions
 
+READY_MADE = (Path("muscle"),)
+"""The models that come with the package. A file of the user's with such a name comes first."""
+
 
 def _setting(default: Any, text: str, kind: kinds.Value, *, shapes_results: bool = True) -> Any:
     return field(default=default, metadata={"help": text, "kind": kind, "shapes_results": shapes_results})
@@ -80,7 +83,9 @@ class Settings:
     )
     units: Literal["mm", "cm", "in"] = _setting("mm", "The unit of lengths and areas.", kinds.Unit(["mm", "cm", "in"]))
     model: Path | None = _setting(
-        None, "A model from `gumbelscan learn`, to add contours and measurements.", kinds.path("FILE")
+        None,
+        "A model, to add contours and measurements: a file from `gumbelscan learn`, or the ready-made muscle.",
+        kinds.path("FILE|muscle"),
     )
     measurements: tuple[Definition, ...] = _setting(
         (),

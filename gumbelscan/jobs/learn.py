@@ -1,5 +1,6 @@
 """`learn`: from a folder of traced scans to a model file."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 from gumbelscan.batch.atomic import write_file
 from gumbelscan.batch.progress import progress_bar
 from gumbelscan.config.settings import Settings
-from gumbelscan.core.errors import InputError, UsageError
+from gumbelscan.core.errors import InputError, UsageError, did_you_mean
 from gumbelscan.core.frame import Frame, pane_of
 from gumbelscan.core.geometry import Contour, Shape
 from gumbelscan.core.window import Framing
@@ -15,14 +16,18 @@ from gumbelscan.io.inputs import Place
 from gumbelscan.io.models.file import model_bytes, read_model
 from gumbelscan.io.tracings.pairing import Pairing
 from gumbelscan.io.tracings.plausible import HOLES
+from gumbelscan.jobs.corrections.origin import Origin
 from gumbelscan.jobs.scans import Scans, list_scans
 from gumbelscan.jobs.traced import traced_set
 from gumbelscan.learning.model import Model
 from gumbelscan.learning.train.examples import Example, faults_in
 from gumbelscan.learning.train.fit import learn_model
+from gumbelscan.measurements.definitions import Definition
 from gumbelscan.window.upright import prepare
 
 _SHOWN = 10
+_MAY_BE_BLANK = (Definition("objects", "count", "region"),)
+"""As for a count, a blank tracing says that nothing is there."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +47,15 @@ def learn(
     shape: Shape = "region",
     seed: int = 0,
     show_progress: bool = False,
+    *,
+    structures: Sequence[str] = (),
+    start: str | Path | None = None,
 ) -> LearnSummary:
-    """The window and flips in `settings` are applied to the scans, and kept in the model for `run`."""
-    output = Path(output)
+    """The window and flips in `settings` are applied to the scans, and kept in the model for `run`.
+
+    `structures` chooses among those traced. `start` is a model to adapt, instead of learning from nothing.
+    """
+    output, earlier = Path(output), None if start is None else read_model(start)
     if output.exists():
         try:
             read_model(output)
@@ -54,9 +65,12 @@ def learn(
             ) from None
 
     with traced_set(settings, list_scans(settings), contours, shape, show_progress) as traced:
-        examples = [example for _, example in sorted(traced.map(partial(_example, settings.framing)))]
-    excluded = {name for name, origin in traced.origins.items() if origin.reviewed.grade == "excluded"}
-    taken = _vouched_for(examples, excluded, traced.scans.notices)
+        examples = [
+            example for _, example in sorted(traced.map(partial(_example, settings.framing), measured=_MAY_BE_BLANK))
+        ]
+    taken = _vouched_for(examples, traced.origins, traced.scans.notices)
+    if structures:
+        taken = _only([structures] if isinstance(structures, str) else structures, taken)
     # A model from some of the tracings would pass for one from all of them.
     failures = {place: f"{place.name}: {why}" for place, why in sorted(traced.failures.items())}
     lost = [failures.pop(place) for place in list(failures) if place.name in traced.pairing.matched or place.pane]
@@ -71,7 +85,7 @@ def learn(
             bar.total = total
             bar.update(done - bar.n)
 
-        model = replace(learn_model(taken, seed, traced.pool.size, progress), framing=settings.framing)
+        model = replace(learn_model(taken, seed, traced.pool.size, progress, start=earlier), framing=settings.framing)
     write_file(output, model_bytes(model))
     return LearnSummary(model, len(taken), traced.pairing, traced.scans, traced.listed_failures())
 
@@ -81,12 +95,18 @@ def _first(lines: list[str]) -> list[str]:
     return lines[:_SHOWN] + [f"And {more:,} more tracings that were not paired."] * (more > 0)
 
 
-def _vouched_for(examples: list[Example], excluded: set[str], notices: list[str]) -> list[Example]:
+def _vouched_for(examples: list[Example], origins: Mapping[str, Origin], notices: list[str]) -> list[Example]:
     """A model must learn neither from its own guesses nor from slips. It is told to the user what that leaves out.
 
     Whoever corrected one contour of a scan has seen the others, so those that were in no doubt count too.
     """
-    seen = [each for each in examples if {contour.source for contour in each.contours} != {"model"}]
+    rows = {name: origin.reviewed for name, origin in origins.items()}
+    guessed = {name for name, row in rows.items() if row.source == "model"}
+    seen = [
+        each
+        for each in examples
+        if (any(contour.source != "model" for contour in each.contours) if each.contours else each.name not in guessed)
+    ]
     if guesses := len(examples) - len(seen):
         notices.append(
             f"Left out {guesses:,} of {len(examples):,} images, whose contours nobody corrected or accepted."
@@ -95,13 +115,27 @@ def _vouched_for(examples: list[Example], excluded: set[str], notices: list[str]
     for example in seen:
         # A model learns outer boundaries, so a hole does it no harm.
         doubted = [each for each in example.contours if any(not doubt.startswith(HOLES) for doubt in each.doubts)]
-        if example.name in excluded:
+        if example.name in rows and rows[example.name].grade == "excluded":
             notices.append(f"Left out {example.name}, which was excluded.")
             continue
         notices += (f"Left out of {example.name}: {'; '.join(contour.reasons)}." for contour in doubted)
-        if contours := tuple(each for each in example.contours if each not in doubted):
-            taken.append(replace(example, contours=contours))
+        if (contours := tuple(each for each in example.contours if each not in doubted)) or not doubted:
+            taken.append(replace(example, contours=contours, untraced=frozenset(each.name for each in doubted)))
     return taken
+
+
+def _only(names: Sequence[str], examples: Sequence[Example]) -> list[Example]:
+    """A name may also be that of a class, such as `rib` for `rib1` and `rib2`."""
+    traced = sorted({contour.name for example in examples for contour in example.contours})
+    known = {*traced, *(contour.label for example in examples for contour in example.contours)}
+    if unknown := [name for name in names if name not in known]:
+        raise UsageError(
+            f"structures: no tracing has `{unknown[0]}`, only {', '.join(traced)}.{did_you_mean(unknown[0], traced)}"
+        )
+    return [
+        replace(example, contours=tuple(each for each in example.contours if each.name in names or each.label in names))
+        for example in examples
+    ]
 
 
 def _example(framing: Framing, place: Place, frame: Frame, contours: tuple[Contour, ...]) -> Example:

@@ -23,8 +23,10 @@ def frame_result(place: Place, frame: Frame, found: Analysis) -> FrameResult:
         cells |= {"spacing_x_mm": found.spacing.x_mm, "spacing_y_mm": found.spacing.y_mm}
     if errors := [each.expected_error_px for each in found.contours if each.expected_error_px is not None]:
         cells["expected_error_px"] = round(max(errors), 1)
-    measured = found.contours or found.measurements
-    sources = {contour.source for contour in found.contours} or {"traced"}
+    if found.absent:
+        cells["message"] = f"absent: {', '.join(found.absent)}"
+    measured = found.contours or found.measurements or found.absent
+    sources = {contour.source for contour in found.contours} or {"model" if found.absent else "traced"}
     row = replace(
         FrameResult.at(place),
         time_s=None if frame.time_s is None else round(frame.time_s, 6),
@@ -47,7 +49,7 @@ def frame_result(place: Place, frame: Frame, found: Analysis) -> FrameResult:
 def frame_files(place: Place, frame: Frame, found: Analysis, settings: Settings) -> Files:
     """The contours and the overlay. What a person drew from scratch is shown as a tracing."""
     files = {}
-    if found.contours or found.measurements:
+    if found.contours or found.measurements or found.absent:
         files[f"contours/{place.name}.csv"] = contours_csv(found.contours, frame.checksum)
     if settings.overlays:
         contours, tracing = (

@@ -12,6 +12,7 @@ from gumbelscan.io.files import file_sha256
 from gumbelscan.io.images.frames import read_frames
 from gumbelscan.io.inputs import Input, Place, find_inputs
 from gumbelscan.io.kinds import scan_stem
+from gumbelscan.io.models.file import model_path
 from gumbelscan.io.tables.own import csv_bytes
 from gumbelscan.io.tables.per_image import read_spacings
 from gumbelscan.measurements.subjects import subject_of
@@ -58,7 +59,7 @@ def list_scans(settings: Settings, output: Path | None = None) -> Scans:
         scans.notices += _without_subject(scans.inputs, settings.subject)
     for name, checksum in settings.recorded:
         path = getattr(settings, name)
-        if checksum and isinstance(path, Path) and file_sha256(path) != checksum:
+        if checksum and isinstance(path, Path) and file_sha256(model_path(path)) != checksum:
             scans.notices.append(f"The {name} file has changed since the run that is repeated here: {path}")
     return scans
 

@@ -1,56 +1,94 @@
-"""Reasons to doubt a structure, judged against how the search fared on held-out training images."""
+"""Whether a structure is there, how far off it is likely to be, and the reasons to doubt it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from gumbelscan.core.geometry import signed_area
-from gumbelscan.learning.features.scan import Curve
+from gumbelscan.learning.features.scan import SIDE, Doubles
 from gumbelscan.learning.search.candidates import Candidate
 
-# In nats. The floors keep a poor model from taking its own poor results for the norm.
-_SUPPORT_DROP, _SUPPORT_FLOOR = 0.65, -1.9
-_SCORE_DROP, _SCORE_FLOOR = 1.3, -2.3
+FAINT = "little of its boundary is visible"
+UNLIKE = "its look, shape or place is unlike the tracings that the model got right"
+RIVAL = "another outline fits almost as well"
+DISSENT = "the model sees it differently in the mirrored scan"
+NOT_LEARNED = "the model has not learned it"
+MAYBE_ABSENT = "it may be absent"
+
+GROSS_DICE = 0.9
+GROSS_LAYER_UNITS = 0.01 * SIDE
 _LEAST_MARGIN = 0.4
+
+
+class Verdict(NamedTuple):
+    doubt: str | None
+    expected_error_units: float | None = None
+
+
+def signs(candidate: Candidate, closed: bool) -> Doubles:
+    """The signs of a miss, in nats: one for each of FAINT, UNLIKE, RIVAL and DISSENT. Their sum is the suspicion."""
+    rival = -0.7 * min(candidate.margin, 1) if closed else 1.5 * candidate.spread
+    faint = -0.6 * candidate.support - 0.5 * candidate.wide_support
+    return np.array([faint, -candidate.context, rival, 3 * candidate.dissent])
+
+
+def gross_units(candidate: Candidate, closed: bool) -> float:
+    """The mean distance at which this contour would be a gross miss."""
+    if not closed:
+        return GROSS_LAYER_UNITS
+    perimeter = cv2.arcLength(candidate.curve.astype(np.float32), True)
+    return (1 - GROSS_DICE) * 2 * abs(signed_area(candidate.curve)) / (perimeter + 1e-9)
+
+
+@dataclass(frozen=True)
+class Risk:
+    """How the error grew with the suspicion, on scans and views that the networks had not seen."""
+
+    usual_signs: tuple[float, float, float, float]
+    most_suspicion: float | None
+    """The most of a result that is graded ok. None if the structure was not learned."""
+    log_error: tuple[float, float]
+    """The log of the error, as a multiple of a gross one, at no suspicion and per nat of it."""
+
+    def judge(self, candidate: Candidate, closed: bool) -> Verdict:
+        own = signs(candidate, closed)
+        multiple = np.exp(min(self.log_error[0] + self.log_error[1] * own.sum(), 5))
+        expected_units = min(float(multiple) * gross_units(candidate, closed), SIDE)
+        if self.most_suspicion is None:
+            return Verdict(NOT_LEARNED, expected_units)
+        reason = (FAINT, UNLIKE, RIVAL, DISSENT)[np.argmax(own - self.usual_signs)]
+        return Verdict(reason if own.sum() > self.most_suspicion else None, expected_units)
 
 
 @dataclass(frozen=True)
 class Limits:
-    """The least support and score of a result that is graded ok, and the range of its size."""
+    """How a model of format version 1 grades: by the least support and score that are ok, and a range of sizes."""
 
     support: float
     score: float
-    least_size_units: float
-    most_size_units: float
+    size_range_units: tuple[float, float]
+
+    def judge(self, candidate: Candidate, closed: bool) -> Verdict:
+        size = abs(signed_area(candidate.curve)) ** 0.5 if closed else np.ptp(candidate.curve[:, 0])
+        least, most = self.size_range_units
+        faults = {
+            FAINT: candidate.support < self.support,
+            RIVAL: candidate.margin < _LEAST_MARGIN,
+            UNLIKE: candidate.score < self.score,
+            "it is much larger or smaller than any of the tracings": not least <= size <= most,
+        }
+        return Verdict(next((reason for reason, holds in faults.items() if holds), None))
 
 
-def learn_limits(
-    candidates: Sequence[Candidate], missed: Sequence[bool], tracings: Sequence[Curve], closed: bool
-) -> Limits:
-    """From held-out results, which of them were gross misses, and the tracings."""
-    supports, scores = np.array([(candidate.support, candidate.score) for candidate in candidates]).T
-    score = max(np.median(scores) - _SCORE_DROP, _SCORE_FLOOR)
-    if np.mean(missed) > 1 / 3:
-        # Where misses are common, a typical result proves nothing: it must beat nearly all of them.
-        score = max(score, np.percentile(scores[np.array(missed)], 90))
-    support = max(np.median(supports) - _SUPPORT_DROP, _SUPPORT_FLOOR)
-    sizes = [_size_units(curve, closed) for curve in tracings]
-    slack = 1.2 + 2 / len(sizes)
-    return Limits(float(support), float(score), min(sizes) / slack, max(sizes) * slack)
+@dataclass(frozen=True)
+class Presence:
+    """For a structure that comes and goes: the prominence below which it is absent, and below which that may be so."""
+
+    absent: float
+    unsure: float
 
 
-def doubt_about(candidate: Candidate, limits: Limits, closed: bool) -> str | None:
-    if candidate.support < limits.support:
-        return "little of its boundary is visible"
-    if candidate.margin < _LEAST_MARGIN:
-        return "another outline fits almost as well"
-    if candidate.score < limits.score:
-        return "its look, shape or place is unlike the tracings that the model got right"
-    if not limits.least_size_units <= _size_units(candidate.curve, closed) <= limits.most_size_units:
-        return "it is much larger or smaller than any of the tracings"
-    return None
-
-
-def _size_units(curve: Curve, closed: bool) -> float:
-    return abs(signed_area(curve)) ** 0.5 if closed else float(curve[-1, 0] - curve[0, 0])
+def prominence(candidate: Candidate) -> float:
+    return candidate.wide_support + candidate.context

@@ -1,12 +1,16 @@
 """Everything that is learned from a set of tracings."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from gumbelscan.core.window import Framing
 from gumbelscan.learning.ensemble import Ensemble
-from gumbelscan.learning.grading import Limits
+from gumbelscan.learning.grading import Limits, Presence, Risk
 from gumbelscan.learning.novelty import Novelty
 from gumbelscan.learning.search.candidates import Finder
+from gumbelscan.learning.search.searcher import Searcher
+from gumbelscan.learning.search.weights import Weights
+from gumbelscan.measurements.definitions import Definition
 
 MAX_STRUCTURES = 12
 MAX_NAME_LENGTH = 200
@@ -25,18 +29,26 @@ class Validation:
     """The mean overlap of a region; None for a layer."""
     worst_image: str = ""
     """Left out of the model file, since models are passed on and a file name can identify a patient."""
+    gross_misses: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Structure:
     name: str
     finder: Finder
-    limits: Limits
+    grading: Risk | Limits
     validation: Validation
+    presence: Presence | None = None
+    """None if every scan has it."""
 
     @property
     def closed(self) -> bool:
         return self.finder.closed
+
+    @property
+    def learned(self) -> bool:
+        """False if it was missed on most held-out scans, so that no result is graded ok."""
+        return isinstance(self.grading, Limits) or self.grading.most_suspicion is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +61,23 @@ class Model:
     novelty: Novelty
     seed: int
     planes: tuple[str, ...]
+    weights: Weights
+    mirrored: bool
     framing: Framing | None = None
     """The window, apex and flips that it was learned under. A model of format version 1 does not say."""
+    measurements: tuple[Definition, ...] = ()
+    """What is measured unless a run names its own."""
+    credit: str = ""
+    """Whose scans it was learned from, where their licence asks to be named."""
+
+    @cached_property
+    def searcher(self) -> Searcher:
+        return Searcher(self.rounds, tuple(each.finder for each in self.structures), self.weights, self.mirrored)
+
+    @property
+    def optional(self) -> tuple[str, ...]:
+        """The structures that a result may lack."""
+        return tuple(structure.name for structure in self.structures if structure.presence)
 
     @property
     def closed(self) -> dict[str, bool]:

@@ -7,7 +7,7 @@ import numpy as np
 from gumbelscan.learning.features.maps import CellGrid
 from gumbelscan.learning.features.scan import Doubles, Scan, blur
 
-_LEAST_LIMIT = 1.25
+_LEAST_LIMIT = 1.5
 _LIMIT_OVER_USUAL = 1.7
 _LEFT_OUT = 40
 
@@ -73,7 +73,7 @@ def traits_of(scan: Scan, grid: CellGrid) -> Doubles:
 
 
 def learn_novelty(traits: Doubles) -> Novelty:
-    """From (images, traits). The limit grows with how novel each training image is to the others."""
+    """From (images and views, traits). The limit grows with how novel each training image is to the others."""
     left_out = np.arange(len(traits))[:: len(traits) // _LEFT_OUT + 1]
     usual = np.median([_fit(np.delete(traits, index, axis=0), 0).of(traits[index]) for index in left_out])
     return _fit(traits, max(_LEAST_LIMIT, _LIMIT_OVER_USUAL * float(usual)))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
@@ -60,10 +60,12 @@ class Definition:
     margin: float | None = None
     box_mm: tuple[float, float] | None = None
     box_px: tuple[float, float] | None = None
+    optional: bool | None = None
+    """Whether a scan may lack one of its contours. Its cell is then blank, and that is no reason to check the scan."""
 
     def __post_init__(self) -> None:
         keys = KINDS[self.kind].keys
-        given = {each.name for each in fields(self)[2:] if getattr(self, each.name) is not None}
+        given = {each.name for each in fields(self)[2:-1] if getattr(self, each.name) is not None}
         problems = []
         if len(given & set(_FORMS)) != 1 or not given & set(_FORMS) & set(keys):
             problems.append(f"{self.kind} needs {' or '.join(_FORMS[key] for key in keys if key in _FORMS)}")
@@ -81,6 +83,18 @@ class Definition:
     @property
     def contours(self) -> tuple[str, ...]:
         return self.between or (str(self.of),)
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """Its contours and its landmark."""
+        return (*self.contours, *([self.landmark] if self.landmark and self.landmark != SCAN else []))
+
+    def renamed(self, names: Mapping[str, str]) -> "Definition":
+        """The same measurement of contours that have new names."""
+        of, upper, lower, landmark = (
+            n and names.get(n, n) for n in (self.of, *(self.between or ("", "")), self.landmark)
+        )
+        return replace(self, of=of, between=(upper, lower) if upper and lower else None, landmark=landmark)
 
     @property
     def has_site(self) -> bool:
@@ -124,8 +138,7 @@ def check_definitions(definitions: Sequence[Definition], closed: Mapping[str, bo
     """Refuse measurements that can never be taken of these contours. `closed` says which of them are regions."""
     problems = []
     for each in definitions:
-        names = [*each.contours, *([each.landmark] if each.landmark and each.landmark != SCAN else [])]
-        for name in names:
+        for name in each.needs:
             if not any(is_of_class(other, name) if each.counts else other == name for other in closed):
                 problems.append(
                     f"{each.name}: there is no contour named `{name}`, only {', '.join(closed)}."

@@ -46,13 +46,15 @@ def measure(
     units: str = "mm",
 ) -> Measured:
     """The contours are upright, as the scan is."""
-    scene = Scene(contours, spacing, scan)
+    scene, names = Scene(contours, spacing, scan), {contour.name for contour in contours}
     values: dict[str, float] = {}
     calipers: dict[bytes, Contour] = {}
     missing: dict[str, list[str]] = {}
     doubts: list[str] = []
     for definition in definitions:
         name = definition.name
+        if definition.optional and not definition.counts and not names.issuperset(definition.needs):
+            continue
         try:
             finding = _METHODS[definition.kind](scene, definition)
         except Unmeasurable as reason:

@@ -34,7 +34,8 @@ class Anatomy:
 
     skin: Contour
     fat1: Contour
-    fat2: Contour
+    fat2: Contour | None
+    """The top of the third layer of fat, which a lean animal may lack."""
     deep_fascia: Contour
     loin: Contour
     ribs: tuple[Contour, ...]

@@ -1,6 +1,6 @@
 """Simulated transverse scans of a pork loin, with the contours that they were made from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,10 +33,12 @@ def simulate_loin(
     size: tuple[int, int] = DEFAULT_SIZE,
     difficulty: float | None = None,
     marbling_percent: float | None = None,
+    third_fat_layer: bool = True,
 ) -> Phantom:
     """One animal, scanned once. A seed gives the same animal at every `size`, which is (rows, columns).
 
-    The seed also chooses the difficulty and the marbling, unless they are given.
+    The seed also chooses the difficulty and the marbling, unless they are given. Without a third layer of fat there is
+    no `fat2`.
     """
     view = FieldOfView(*size)
     check_traits(difficulty, marbling_percent)
@@ -47,9 +49,10 @@ def simulate_loin(
     marbling_percent = usual[1] if marbling_percent is None else marbling_percent
 
     anatomy = grow(animal_rng, Difficulty(difficulty))
+    anatomy = anatomy if third_fat_layer else replace(anatomy, fat2=None)
     image = scan(medium_of(anatomy, view, Difficulty(difficulty), marbling_percent, tissue_rng), view, scanner_rng)
     contours = []
-    for layer in (anatomy.skin, anatomy.fat1, anatomy.fat2):
+    for layer in filter(None, (anatomy.skin, anatomy.fat1, anatomy.fat2)):
         x = np.linspace(0, view.columns - 1, 128)
         y = np.interp(x, *view.to_pixels(layer.xy).T)
         contours.append(Contour(layer.name, np.column_stack([x, y]), closed=False))

@@ -57,7 +57,7 @@ def medium_of(
         (skin > 0, rng.uniform(-17, -14), 0.3),
         (skin > _SKIN_MM, rng.uniform(-24, -20) + 2.4 * grain, 0.08),
         (below(anatomy.fat1) > 0, rng.uniform(-28, -24) + 2.4 * grain, 0.08),
-        (below(anatomy.fat2) > 0, rng.uniform(-29, -25) + 2.4 * grain, 0.08),
+        (below(anatomy.fat2 or anatomy.deep_fascia) > 0, rng.uniform(-29, -25) + 2.4 * grain, 0.08),
         (deep > 0, difficulty.draw(rng, (-30, -26), (-30.5, -28.5)) + muscle + chest, 0.05),
         (
             loin,
@@ -81,7 +81,7 @@ def medium_of(
     reflectors = (
         Reflector(anatomy.skin, rng.uniform(-1, 2)),
         Reflector(anatomy.fat1, rng.uniform(-7, -2)),
-        Reflector(anatomy.fat2, rng.uniform(-7, -2)),
+        *(Reflector(layer, rng.uniform(-7, -2)) for layer in [anatomy.fat2] if layer),
         Reflector(anatomy.loin, difficulty.draw(rng, (-3, 1), (-8, -4)), dimming_db),
         *(Reflector(rib, difficulty.draw(rng, (1, 4), (-12, -6))) for rib in anatomy.ribs),
         Reflector(anatomy.pleura, difficulty.draw(rng, (-12, -6), (-28, -22))),

@@ -217,7 +217,7 @@ def test_measure_keeps_failed_rows_and_feeds_report_and_evaluate(study):
 def test_learn_takes_only_what_someone_vouched_for(study, monkeypatch):
     taught = []
 
-    def learn(examples, *arguments):
+    def learn(examples, *arguments, start):
         taught.extend(each.name for each in examples)
         return partial(learn_model, effort=0.01)(examples, *arguments)
 

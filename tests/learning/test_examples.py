@@ -46,7 +46,7 @@ def test_a_layer_drawn_backwards_with_a_wobble_becomes_a_function():
     [
         ([], "at least 3 traced images.*found 2"),
         ([TOP, BOTTOM, EYE], "'eye' is traced in only 1 of 3 images \\(scan2\\)"),
-        ([TOP, TOP], "scan2: the tracing of 'top' is in 2 parts"),
+        ([TOP, TOP], r"'top' has several objects on 1 of 3 images \(scan2\)"),
         ([replace(EYE, name="top"), BOTTOM], "scan2: the tracing of 'top' is a closed region, but an open layer"),
         ([replace(TOP, name="bottom"), replace(BOTTOM, name="top")], "'bottom' is above 'top' in scan2"),
         ([line("top", (50, 0), (51, 99)), BOTTOM], "scan2: the layer 'top' does not run steadily across"),
@@ -61,6 +61,21 @@ def test_a_layer_drawn_backwards_with_a_wobble_becomes_a_function():
 def test_inconsistent_tracings_are_refused_by_name(third, message):
     with pytest.raises(InputError, match=message):
         survey_tracings(examples([TOP, BOTTOM], [TOP, BOTTOM], third))
+
+
+def ribs(count):
+    names = ["rib"] if count == 1 else [f"rib{number + 1}" for number in range(count)]
+    return [TOP, *(replace(oval(name, (20 + 30 * at, 50), (8, 8)), label="rib") for at, name in enumerate(names))]
+
+
+@pytest.mark.parametrize("counts", [(1, 1, 1, 2, 3), (2, 2, 2, 3), (1, 1, 1, 2, 2, 2)])
+def test_a_class_with_now_more_objects_and_now_fewer_gets_one_message(counts):
+    with pytest.raises(InputError, match=r"^'rib' has several objects on \d of \d images[^\n]*--structures$"):
+        survey_tracings(examples(*map(ribs, counts)))
+
+
+def test_objects_that_every_scan_has_are_learned_by_their_numbers():
+    assert survey_tracings(examples(*[ribs(2)] * 3)).regions == ("rib1", "rib2")
 
 
 def test_the_limits_are_stated():

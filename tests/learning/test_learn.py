@@ -129,14 +129,3 @@ def test_the_seed_alone_decides_the_bytes():
     assert model_bytes(learn_model(examples[::-1], seed=7, jobs=3, effort=0.01)) == first
     assert model_bytes(replace(learn_model(examples, seed=8, effort=0.01), seed=7)) != first
     assert steps == [(done, 5) for done in range(6)]
-
-
-def test_tracings_unrelated_to_their_images_show_in_the_error_and_the_grade():
-    rng = np.random.default_rng(0)
-    tracings = [(oval("disc", rng.uniform(20, 80, 2), (12, 12)),) for _ in range(6)]
-    examples = [replace(draw(index, (100, 100), [], rng), contours=each) for index, each in enumerate(tracings)]
-    model = learn_model(examples, effort=0.02)
-    assert model.structures[0].validation.dice < 0.5
-    found = find(model, draw("", (100, 100), [], rng).image)
-    assert found.doubts
-    assert fill(found.contours[0].xy, (100, 100)).any()

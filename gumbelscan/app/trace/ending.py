@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from gumbelscan.app.trace.folder import TracingFolder
 from gumbelscan.config.settings import Settings
+from gumbelscan.io.models.file import read_model
 from gumbelscan.jobs.learn import learn
 from gumbelscan.learning.train.examples import MIN_TRACINGS
 from gumbelscan.report.tables.text import printable
@@ -27,9 +28,13 @@ def save_model(settings: Settings, folder: TracingFolder, drafts: int, config: P
     lines += [f"Unfinished drafts, which are kept for the next time: {drafts:,}."] * bool(drafts)
     if traced < MIN_TRACINGS:
         return Ending(list(map(printable, [*lines, f"A model needs at least {MIN_TRACINGS}, so none was saved."])), "")
-    learned = learn(settings, folder.path, file, folder.shape)
+    fits = settings.model and read_model(settings.model).closed == folder.structures
+    learned = learn(settings, folder.path, file, folder.shape, start=settings.model if fits else None)
     errors = (f"{each.name} {each.validation.distance_px:.1f} px" for each in learned.model.structures)
     lines += [*learned.scans.notices, f"Model: {file}", f"Its cross-validated error: {', '.join(errors)}."]
+    lines += [
+        f"{each.name} was NOT learned; see its tracings." for each in learned.model.structures if not each.learned
+    ]
     lines.append(
         "For millimetres, add --spacing or --ruler to the command, unless the files have a scale of their own."
     )

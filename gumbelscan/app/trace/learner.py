@@ -35,6 +35,7 @@ class Learner:
         on_model: Callable[[int, float], None],
     ) -> None:
         self.model, self.models, self.problem = model, 0, ""
+        self._given = model
         self.doubts: dict[Place, Doubt] = {}
         self._settings, self._examples, self._candidates, self._on_model = settings, examples, candidates, on_model
         self._pool, self._thread = LocalPool(1, _TIMEOUT_S), Thread(target=self._work, daemon=True)
@@ -73,7 +74,7 @@ class Learner:
 
     def _learn(self) -> None:
         examples = self._examples()
-        for _, outcome in self._pool.map(learn_quickly, [examples] if examples else []):
+        for _, outcome in self._pool.map(partial(learn_quickly, self._given), [examples] if examples else []):
             self.problem = outcome.message if isinstance(outcome, Failure) else ""
             if isinstance(outcome, Model):
                 self.model, self.models = outcome, self.models + 1

@@ -17,7 +17,7 @@ from gumbelscan.learning.train.fit import learn_model
 from gumbelscan.pipeline import analyse_frame
 from gumbelscan.window.upright import prepare
 
-_EFFORT = 0.25
+_EFFORT = 0.3
 """Of the final model's. A proposal is worth more soon than slightly better."""
 
 Doubt = tuple[float, int]
@@ -33,12 +33,13 @@ def example_of(name: str, frame: Frame, contours: Sequence[Contour], framing: Fr
     return Example(name, scan.image, scan.window, scan.flip.contours(lines))
 
 
-def learn_quickly(examples: Sequence[Example]) -> Model | None:
-    """Of the structures that have enough tracings so far. None if there is none."""
+def learn_quickly(given: Model | None, examples: Sequence[Example]) -> Model | None:
+    """Of the structures that have enough tracings so far. None if there is none. It adapts a `given` model."""
     counts = Counter(contour.name for example in examples for contour in example.contours)
     ripe = {name for name, count in counts.items() if count >= MIN_TRACINGS}
     examples = [replace(each, contours=tuple(c for c in each.contours if c.name in ripe)) for each in examples]
-    return learn_model(examples, effort=_EFFORT) if ripe else None
+    start = given if given and given.closed == {c.name: c.closed for each in examples for c in each.contours} else None
+    return learn_model(examples, effort=_EFFORT, start=start) if ripe else None
 
 
 def propose(model: Model, settings: Settings, frame: Frame) -> tuple[Contour, ...]:

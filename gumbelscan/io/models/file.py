@@ -10,14 +10,15 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from gumbelscan.config.settings import READY_MADE
 from gumbelscan.core.errors import Refusal
 from gumbelscan.io.files import BAD_ZIP, decoding, open_file, parse_json, reading, typed, zip_bytes
-from gumbelscan.io.models import version1
+from gumbelscan.io.models import version1, version2
 from gumbelscan.io.models.schema import Arrays, Manifest, from_parts, to_parts
 from gumbelscan.learning.model import Model
 
 FORMAT = "gumbelscan model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = 17_000_000
 
 _FOREIGN = "is not a gumbelscan model; `gumbelscan learn` makes one"
@@ -33,11 +34,19 @@ def model_bytes(model: Model) -> bytes:
     return zip_bytes(members)
 
 
+def model_path(given: str | Path) -> Path:
+    """The file of a model, which for a ready-made one lies in the package."""
+    path = Path(given)
+    return Path(__file__).with_name(f"{path}.model") if path in READY_MADE and not path.is_file() else path
+
+
 def read_model(path: str | Path) -> Model:
     """Raises InputError unless the file is a whole and consistent model that this version can use."""
-    with reading(path), open_file(Path(path), MAX_BYTES) as file:
-        data = file.read()
-        manifest, arrays = version1.migrate(data) if data.startswith(FORMAT.encode()) else _unpacked(data)
+    with reading(path), open_file(model_path(path), MAX_BYTES) as file:
+        first = (data := file.read()).startswith(FORMAT.encode())
+        manifest, arrays = version1.migrate(data) if first else _unpacked(data)
+        if first or manifest["format_version"] == 2:
+            manifest = version2.migrate(manifest)
         return from_parts(typed(manifest, Manifest), arrays)
 
 

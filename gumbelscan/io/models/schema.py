@@ -4,10 +4,11 @@ These names are the format. They are spelt out here, so that the learner's class
 """
 
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict, astuple
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 from numpy.typing import NDArray
 
 from gumbelscan.config.settings import check_settings, plain
@@ -18,31 +19,60 @@ from gumbelscan.learning.features.counts import FeatureCounts, feature_counts
 from gumbelscan.learning.features.planes import PLANES, REQUIRED_PLANES
 from gumbelscan.learning.features.shapes import MODES, ShapePrior
 from gumbelscan.learning.features.strips import NODES
-from gumbelscan.learning.grading import Limits
+from gumbelscan.learning.grading import Limits, Presence, Risk
 from gumbelscan.learning.model import MAX_NAME_LENGTH, MAX_STRUCTURES, Model, Structure, Validation
 from gumbelscan.learning.novelty import Novelty
 from gumbelscan.learning.search.candidates import Finder
 from gumbelscan.learning.search.layers import LayerPrior
 from gumbelscan.learning.search.regions import RegionPrior
+from gumbelscan.learning.search.weights import Weights
 
 _MAX_MEMBERS = 8
 _MAX_WIDTH = 256
 
 Arrays = Mapping[str, NDArray[Any]]
 Finite = Annotated[float, Meta(ge=-1e9, le=1e9)]
+Weight = Annotated[float, Meta(ge=0, le=100)]
+
+
+class RiskEntry(Struct, tag="risk"):
+    usual_signs: tuple[Finite, Finite, Finite, Finite]
+    most_suspicion: Finite | None
+    log_error: tuple[Finite, Finite]
+
+
+class LimitsEntry(Struct, tag="limits"):
+    support: Finite
+    score: Finite
+    size_range_units: tuple[Finite, Finite]
+
+
+class WeightsEntry(Struct):
+    guess_depth: Weight
+    layer_depth: Weight
+    layer_sides: Weight
+    layer_skip: Weight
+    layer_map: Weight
+    region_map: Weight
+    region_appearance: Weight
+    region_overlap: Weight
+    region_pose: Weight
+    region_size: Weight
+    elongation: Annotated[float, Meta(ge=0, le=3)]
 
 
 class StructureEntry(Struct):
     name: Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"^[^\ud800-\udfff]*$")]
     kind: Literal["layer", "region"]
-    least_support: Finite
-    least_score: Finite
-    size_range_units: tuple[Finite, Finite]
+    grading: RiskEntry | LimitsEntry
     tracings: int
     distance_px: Finite
     median_distance_px: Finite
     worst_distance_px: Finite
     dice: Finite | None
+    gross_misses: int | None = None
+    optional: bool = False
+    presence: tuple[Finite, Finite] | None = None
 
 
 class Manifest(Struct):
@@ -51,21 +81,19 @@ class Manifest(Struct):
     transposed: bool
     novelty_limit: Finite
     seed: int
+    weights: WeightsEntry
+    mirrored: bool
     settings: dict[str, Any] | None = None
+    measurements: dict[str, Any] = {}
+    credit: Annotated[str, Meta(max_length=2000)] = ""
 
 
 def to_parts(model: Model) -> tuple[Manifest, Arrays]:
     arrays = {"novelty/mean": model.novelty.mean, "novelty/whitening": model.novelty.whitening}
     for number, ensemble in enumerate(model.rounds, 1):
         arrays.update(_layers(f"maps{number}", ensemble))
-    entries = []
     for number, structure in enumerate(model.structures, 1):
-        finder, prior, limits, error = (
-            structure.finder,
-            structure.finder.pose_prior,
-            structure.limits,
-            structure.validation,
-        )
+        finder, prior = structure.finder, structure.finder.pose_prior
         own = {"shape_mean": finder.shape.mean, "shape_modes": finder.shape.modes}
         own |= {"pose_mean": prior.mean, "pose_spread": prior.spread}
         own.update([*_layers("wide", finder.wide), *_layers("narrow", finder.narrow)])
@@ -74,15 +102,33 @@ def to_parts(model: Model) -> tuple[Manifest, Arrays]:
         else:
             own |= {"margins": prior.margins, "margin_spreads": prior.margin_spreads}
         arrays |= {f"structure{number}/{name}": array for name, array in own.items()}
-        sizes = limits.least_size_units, limits.most_size_units
-        errors = error.tracings, error.distance_px, error.median_distance_px, error.worst_distance_px, error.dice
-        entries.append(
-            StructureEntry(
-                structure.name, "region" if finder.closed else "layer", limits.support, limits.score, sizes, *errors
-            )
-        )
     settings = model.framing and {name: plain(value) for name, value in model.framing._asdict().items()}
-    return Manifest(entries, model.planes, model.transposed, model.novelty.limit, model.seed, settings), arrays
+    manifest = Manifest(
+        [_entry(structure) for structure in model.structures],
+        model.planes,
+        model.transposed,
+        model.novelty.limit,
+        model.seed,
+        WeightsEntry(**asdict(model.weights)),
+        model.mirrored,
+        settings,
+        {each.name: plain(each) for each in model.measurements},
+        model.credit,
+    )
+    return manifest, arrays
+
+
+def _entry(structure: Structure) -> StructureEntry:
+    error = structure.validation
+    return StructureEntry(
+        structure.name,
+        "region" if structure.closed else "layer",
+        (RiskEntry if isinstance(structure.grading, Risk) else LimitsEntry)(**asdict(structure.grading)),
+        *(error.tracings, error.distance_px, error.median_distance_px, error.worst_distance_px, error.dice),
+        gross_misses=error.gross_misses,
+        optional=structure.finder.optional,
+        presence=astuple(structure.presence) if structure.presence else None,
+    )
 
 
 def from_parts(manifest: Manifest, arrays: Arrays) -> Model:
@@ -92,9 +138,11 @@ def from_parts(manifest: Manifest, arrays: Arrays) -> Model:
         raise Refusal(f"reads evidence that this gumbelscan lacks ({unknown[0][:40]!r}); upgrade gumbelscan")
     if len({entry.name for entry in entries}) < len(entries) or len(set(planes) | set(REQUIRED_PLANES)) != len(planes):
         raise Damage("its structures or planes are not distinct")
-    settings, problems = check_settings({k: v for k, v in (manifest.settings or {}).items() if k in Framing._fields})
+    framing = {name: value for name, value in (manifest.settings or {}).items() if name in Framing._fields}
+    settings, problems = check_settings(framing | {"measurements": manifest.measurements})
     if problems:
         raise Damage(problems[0])
+    measurements = settings.pop("measurements")
     counts, maps = feature_counts(planes, len(entries)), 2 * len(entries)
     mean = _array(arrays, "novelty/mean", (counts.traits,))
     return Model(
@@ -104,7 +152,11 @@ def from_parts(manifest: Manifest, arrays: Arrays) -> Model:
         Novelty(mean, _array(arrays, "novelty/whitening", (counts.traits, counts.traits)), manifest.novelty_limit),
         manifest.seed,
         planes,
+        Weights(**structs.asdict(manifest.weights)),
+        manifest.mirrored,
         Framing(**settings) if settings else None,
+        measurements,
+        manifest.credit,
     )
 
 
@@ -127,9 +179,18 @@ def _structure(entry: StructureEntry, arrays: Arrays, at: str, counts: FeatureCo
     wide, narrow = (_ensemble(arrays, f"{at}/{name}", counts.strip, 1) for name in ("wide", "narrow"))
     return Structure(
         entry.name,
-        Finder(wide, narrow, shape, prior),
-        Limits(entry.least_support, entry.least_score, *entry.size_range_units),
-        Validation(entry.tracings, entry.distance_px, entry.median_distance_px, entry.worst_distance_px, entry.dice),
+        Finder(wide, narrow, shape, prior, entry.optional),
+        (Risk if isinstance(entry.grading, RiskEntry) else Limits)(**structs.asdict(entry.grading)),
+        Validation(
+            entry.tracings,
+            entry.distance_px,
+            entry.median_distance_px,
+            entry.worst_distance_px,
+            entry.dice,
+            "",
+            entry.gross_misses,
+        ),
+        Presence(*entry.presence) if entry.presence else None,
     )
 
 

@@ -1,4 +1,4 @@
-"""Model format 1 as the manifest and arrays of today.
+"""Model format 1 as the manifest and arrays of format 2.
 
 It had four lines and then raw arrays: a signature, the version, the SHA-256 of the rest, and JSON in which each array
 stood as its shape, in the order of the arrays.

@@ -14,7 +14,9 @@ from gumbelscan.batch.progress import progress_bar
 from gumbelscan.config.files import plain_settings, record_yaml
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import UsageError
+from gumbelscan.core.window import Framing
 from gumbelscan.io.files import file_sha256
+from gumbelscan.io.models.file import model_path
 from gumbelscan.io.run_folder.read import read_run
 from gumbelscan.jobs.corrections.follow import Following
 from gumbelscan.jobs.corrections.reviews import Reviews
@@ -98,10 +100,10 @@ def _check_folder(folder: OutputFolder, settings: Settings) -> None:
 
 
 def _recipe(settings: Settings, scans: Scans) -> Recipe:
-    sha256 = file_sha256(settings.model) if settings.model else None
+    sha256 = file_sha256(model_path(settings.model)) if settings.model else None
     used = settings_for(load_model(settings.model, sha256), settings)
     given, values = plain_settings(settings), plain_settings(used)
-    if learned := [f"{name} {value}" for name, value in values.items() if value != given[name]]:
+    if learned := [f"{name} {value}" for name in Framing._fields if (value := values[name]) != given[name]]:
         scans.notices.append(f"As the model was learned: {'; '.join(learned)}.")
     return Recipe(used, sha256)
 

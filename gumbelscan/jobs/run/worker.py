@@ -15,7 +15,7 @@ from gumbelscan.io.files import file_sha256
 from gumbelscan.io.images.frames import read_layout
 from gumbelscan.io.images.stored import Layout
 from gumbelscan.io.inputs import Input, Place
-from gumbelscan.io.models.file import read_model
+from gumbelscan.io.models.file import model_path, read_model
 from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.io.run_folder.write import points_csv
 from gumbelscan.io.tracings.imagej import roi_zip_bytes
@@ -76,7 +76,7 @@ def load_model(path: Path | None, sha256: str | None) -> Model | None:
     if path is None:
         return None
     model = read_model(path)
-    if file_sha256(path) != sha256:
+    if file_sha256(model_path(path)) != sha256:
         raise InputError(f"{path}: the model was changed during the run")
     return model
 

@@ -18,6 +18,7 @@ CELL = 8
 
 _AROUND = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(8) * np.pi / 4])
 _UP_AND_DOWN = _AROUND[2::4]
+_SIGNS_IN_A_MIRROR = np.array([1, 1, 1, 1, 1, -1, 1], np.float32)[:, None, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,21 +38,16 @@ class CellGrid:
         return np.indices(self.channels.shape[:0:-1]).T * CELL + self.origin
 
 
-def cell_centres(scan: Scan) -> Curve:
-    """(rows, columns, 2) in units: a grid that covers the scan."""
+def cell_grid(scan: Scan) -> CellGrid:
+    """Summarise the scan on a grid that covers it."""
     counts = np.ceil(scan.size / CELL)
     x, y = ((np.arange(n) - (n - 1) / 2) * CELL + (side - 1) / 2 for side, n in zip(scan.size, counts, strict=True))
-    return np.dstack(np.meshgrid(x, y))
-
-
-def cell_grid(scan: Scan, centres: Curve | None = None, rng: np.random.Generator | None = None) -> CellGrid:
-    """Summarise the scan on a grid. For training, distorted `centres` and `rng` make an augmented view of it."""
-    centres = cell_centres(scan) if centres is None else centres
+    centres = np.dstack(np.meshgrid(x, y))
     rows, columns = centres.shape[:2]
     # Four samples a cell in each direction. The border lets them reach the outer halves of the outer cells.
     bordered = np.pad(centres / 2, ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd").astype(np.float32)
     positions = cv2.resize(bordered, None, fx=4, fy=4)[4:-4, 4:-4]
-    grey, _, inside = scan.standardise(sample(scan.pyramid[1], positions, cv2.BORDER_CONSTANT), rng)
+    grey, _, inside = scan.standardise(sample(scan.pyramid[1], positions, cv2.BORDER_CONSTANT))
 
     def pool(plane: Floats) -> Floats:
         return np.asarray(cv2.resize(plane, (columns, rows), interpolation=cv2.INTER_AREA))
@@ -103,12 +99,16 @@ def context_features(near: Floats, logits: Floats) -> Floats:
     return np.array(planes, dtype=np.float32)
 
 
-def map_logits(rounds: tuple[Ensemble, Ensemble], grid: CellGrid) -> Floats:
-    """(structures, 2, rows, columns)."""
+def map_logits(rounds: tuple[Ensemble, Ensemble], grid: CellGrid, mirror_axis: int | None = None) -> Floats:
+    """(views, structures, 2, rows, columns). A second view is of the grid mirrored along the axis, -1 or -2."""
     features, near = image_features(grid)
     first = rounds[0].logits(features).mean(axis=0)
     second = rounds[1].logits(context_features(near, first)).mean(axis=0)
-    return second.reshape(-1, 2, *second.shape[1:])
+    maps = second.reshape(1, -1, 2, *second.shape[1:])
+    if mirror_axis is None:
+        return maps
+    mirrored = CellGrid(np.flip(grid.channels, mirror_axis) * _SIGNS_IN_A_MIRROR, grid.origin)
+    return np.concatenate([maps, np.flip(map_logits(rounds, mirrored), mirror_axis)])
 
 
 def _rings(plane: Floats, radii: tuple[int, ...], directions: Curve = _AROUND) -> Iterator[Floats]:

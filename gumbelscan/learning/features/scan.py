@@ -23,8 +23,6 @@ SIDE = 512
 _LONGEST_SIDE = 4 * SIDE
 _SHORTEST_SIDE = SIDE // 4
 _LEVELS = 4
-# A detector misses faint boundaries, so most augmented views hide its plane: it may help, but must not be leaned on.
-_CUES_SHOWN = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +34,8 @@ class Scan:
     origin: Curve
     pixels_per_unit: Curve
     transposed: bool
+    tone_error: tuple[float, ...] = (0, 0)
+    """For an augmented view, by how many deviations the mean is misjudged, and the log of the deviation's factor."""
 
     @property
     def size(self) -> Curve:
@@ -54,7 +54,8 @@ class Scan:
     def tone(self) -> tuple[float, float]:
         """The mean and standard deviation of the grey levels in the window."""
         mean, deviation = cv2.meanStdDev(self.plane("grey", 1), mask=(self.plane("window", 1) > 127).view(np.uint8))
-        return float(mean[0, 0]), float(deviation[0, 0])
+        lift, log_factor = self.tone_error
+        return float(mean[0, 0] + lift * deviation[0, 0]), float(deviation[0, 0] * np.exp(log_factor))
 
     def plane(self, name: str, level: int = 0) -> Grey:
         return self.pyramid[level][..., self.names.index(name)]
@@ -70,20 +71,11 @@ class Scan:
         """The curve in a scan whose left and right were swapped."""
         return np.where([not self.transposed, self.transposed], self.size - 1 - units, units)
 
-    def standardise(self, samples: Grey, rng: np.random.Generator | None = None) -> tuple[Floats, list[Floats], Floats]:
-        """Samples of `planes` at order one: the grey level, every further cue, and the window.
-
-        With `rng` they are at another gain and grey map, for an augmented view.
-        """
+    def standardise(self, samples: Grey) -> tuple[Floats, list[Floats], Floats]:
+        """Samples of `planes` at order one: the grey level, every further cue, and the window."""
         mean, deviation = self.tone
         cues = {name: plane.astype(np.float32) for name, plane in zip(self.names, cv2.split(samples), strict=True)}
         grey, inside = cues.pop("grey"), cues.pop("window")
-        if rng is not None:
-            gamma, gain, lift = np.exp(rng.normal(0, [0.2, 0.15, 0.15])).tolist()
-            pivot = mean + deviation + 1
-            grey = gain * (pivot * (grey / pivot) ** gamma - mean) + mean + (lift - 1) * deviation
-            for cue in cues.values():
-                cue *= rng.random() < _CUES_SHOWN
         return (grey - mean) / (deviation + 2), [cue / 64 for cue in cues.values()], inside / 255
 
 

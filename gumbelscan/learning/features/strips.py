@@ -53,13 +53,13 @@ def step_units(nodes: Curve, closed: bool, fine: bool) -> float:
     return max(0.014 * radius, 0.7) if fine else max(0.04 * radius, 1.2)
 
 
-def strip_features(scan: Scan, strip: Strip, rng: np.random.Generator | None = None) -> Floats:
+def strip_features(scan: Scan, strip: Strip) -> Floats:
     """(features, NODES, offsets): profiles across the boundary, averaged over short and long stretches of it."""
     lapped = np.arange(-_LAP, NODES + _LAP)
     lapped = lapped % NODES if strip.closed else lapped.clip(0, NODES - 1)
     level = min(max(int(np.log2(strip.step_units) + 0.3), 0), len(scan.pyramid) - 1)
     positions = cv2.resize(strip.positions(_SPAN)[lapped] / 2**level, (len(_SPAN), len(lapped) * _SUBNODES))
-    fine, cues, inside = scan.standardise(sample(scan.pyramid[level], positions, cv2.BORDER_CONSTANT), rng)
+    fine, cues, inside = scan.standardise(sample(scan.pyramid[level], positions, cv2.BORDER_CONSTANT))
 
     def pool(plane: Floats) -> Floats:
         return plane.reshape(len(lapped), _SUBNODES, -1).sum(axis=1) / np.float32(_SUBNODES)

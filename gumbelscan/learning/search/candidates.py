@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gumbelscan.learning.ensemble import Ensemble, probability
-from gumbelscan.learning.features.maps import CellGrid
+from gumbelscan.learning.features.maps import CELL, CellGrid
 from gumbelscan.learning.features.scan import Curve, Doubles, Floats, Scan, sample
 from gumbelscan.learning.features.shapes import ShapeFit, ShapePrior, nodes_of, untangle
 from gumbelscan.learning.features.strips import NODES, OFFSETS, REACH, Strip, step_units, strip_features
@@ -15,6 +15,7 @@ from gumbelscan.learning.search.evidence import Evidence
 from gumbelscan.learning.search.layers import Fence, LayerPrior
 from gumbelscan.learning.search.paths import path_scores
 from gumbelscan.learning.search.regions import RegionPrior
+from gumbelscan.learning.search.weights import Weights
 
 _FINALISTS = 3
 _SAME_STEPS = 1.5
@@ -35,6 +36,8 @@ class Finder:
     narrow: Ensemble
     shape: ShapePrior
     pose_prior: LayerPrior | RegionPrior
+    optional: bool = False
+    """Whether some tracings lacked it."""
 
     @property
     def closed(self) -> bool:
@@ -48,21 +51,31 @@ class Candidate:
     curve: Curve
     support: float
     """The mean log probability along the curve that the image shows the boundary there."""
+    context: float
+    """How well the curve suits the maps and, but for its pose, the tracings."""
     score: float
-    """The support, together with how well the curve suits the maps and the tracings."""
+    """Both of these, together with how usual its pose is."""
     margin: float = np.inf
     """How far in score the curve was ahead of the best rival that lay elsewhere."""
+    wide_support: float = 0
+    """The support in the wide strip, which sees more of the surroundings."""
+    spread: float = 0
+    """The log of how much boundary the map holds, per length of the curve: more, if it shows rivals."""
+    dissent: float = 0
+    """By what share the boundary maps of the views differ."""
 
 
-def search(finders: Sequence[Finder], scan: Scan, grid: CellGrid, maps: Floats) -> list[Candidate]:
-    """Find every structure, given (structures, 2, rows, columns) maps of logits."""
+def search(finders: Sequence[Finder], scan: Scan, grid: CellGrid, maps: Floats, own: Weights) -> list[Candidate]:
+    """Find every structure, given (views, structures, 2, rows, columns) maps of logits."""
+    last = sum(not finder.closed and not finder.optional for finder in finders) - 1
+    evidence = [Evidence(scan, grid, maps[:, index], own, (index > 0, index < last)) for index in range(len(finders))]
     found: dict[int, Candidate] = {}
-    # The clearest layer goes first, and each one found fences in the rest.
-    for index in np.argsort(-maps[:, 1].max(axis=1).mean(axis=1), kind="stable").tolist():
+    # The clearest layer goes first, and each one found fences in the rest. One that may not be there goes last.
+    for index in sorted(range(len(finders)), key=lambda i: (finders[i].optional, -evidence[i].maps[1].max(0).mean())):
         finder = finders[index]
         layers = [(i, candidate.curve) for i, candidate in found.items() if not finders[i].closed and not finder.closed]
         fence = Fence([curve for i, curve in layers if i < index], [curve for i, curve in layers if i > index])
-        found[index] = _find(finder, Evidence(scan, grid, maps[index]), fence)
+        found[index] = _find(finder, evidence[index], fence)
     return [found[index] for index in range(len(finders))]
 
 
@@ -73,13 +86,21 @@ def _find(finder: Finder, evidence: Evidence, fence: Fence) -> Candidate:
     finished = []
     for rough in finalists:
         fine = _refine(finder, evidence, fence, rough.curve, fine=True)
-        finished.append(replace(fine, score=weights.WIDE_STRIP * rough.score + weights.NARROW_STRIP * fine.score))
+        score = weights.WIDE_STRIP * rough.score + weights.NARROW_STRIP * fine.score
+        finished.append(replace(fine, score=score, wide_support=rough.support))
     best = max(finished, key=lambda rival: rival.score)
     others = [
         rival.score for rival in finished if _steps_apart(best.curve, rival.curve, finder.closed) > _ELSEWHERE_STEPS
     ]
     curve = untangle(best.curve) if finder.closed else fence.confine(best.curve)
-    return replace(best, curve=curve, margin=best.score - max(others, default=-np.inf))
+    views = probability(evidence.views[:, 1])
+    return replace(
+        best,
+        curve=curve,
+        margin=best.score - max(others, default=-np.inf),
+        spread=float(np.log(views.mean(axis=0).sum() / (np.abs(np.diff(curve @ [1, 1j])).sum() / CELL + 1))),
+        dissent=float(np.ptp(views, axis=0).sum() / views.sum()),
+    )
 
 
 def _shortlist(finder: Finder, evidence: Evidence, fence: Fence) -> list[Candidate]:
@@ -120,14 +141,16 @@ def _refine(finder: Finder, evidence: Evidence, fence: Fence, guess: Curve, fine
         probability(ensemble.logits(strip_features(evidence.scan, strip)).mean(axis=0)[0]) + _PROBABILITY_FLOOR
     )
     positions = strip.positions()
-    mapped = np.log(probability(evidence.boundary_at(positions)) + _PROBABILITY_FLOOR)
+    mapped = np.log(probability(evidence.at(evidence.maps[1], positions)) + _PROBABILITY_FLOOR)
     scores = seen + weights.PATH_MAP * mapped - weights.PATH_TRESPASS * fence.trespass(positions)
     scores -= weights.PATH_OFFSET * (OFFSETS / REACH) ** 2
     curve, steps, strain = _fit_path(finder.shape, strip, scores, fine)
 
     support, rim = (float(_on_paths(table, steps[None]).mean()) for table in (seen, mapped))
-    score = support + weights.MAP * rim + finder.pose_prior.score(finder.shape, evidence, curve)
-    return Candidate(curve, support, score - (0 if closed else weights.LAYER_STRAIN * strain))
+    fit, usual = finder.pose_prior.rate(finder.shape, evidence, curve)
+    own = evidence.weights
+    context = fit + (own.region_map * rim if closed else own.layer_map * rim - weights.LAYER_STRAIN * strain)
+    return Candidate(curve, support, context, support + context + usual)
 
 
 def _fit_path(shape: ShapePrior, strip: Strip, scores: Doubles, fine: bool) -> tuple[Curve, Doubles, float]:

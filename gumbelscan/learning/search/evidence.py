@@ -4,20 +4,33 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gumbelscan.learning.ensemble import probability
 from gumbelscan.learning.features.maps import CELL, CellGrid
 from gumbelscan.learning.features.poses import pose_atlas
 from gumbelscan.learning.features.scan import Floats, Scan, sample
+from gumbelscan.learning.search.weights import Weights
+
+_SURE_LOGIT = 3
+_FEW_CELLS = 6
+_ECHO_CELLS = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """`maps` is the structure's (2, rows, columns) logits."""
+    """`views` is the structure's (views, 2, rows, columns) logits."""
 
     scan: Scan
     grid: CellGrid
-    maps: Floats
+    views: Floats
+    weights: Weights
+    neighbours: tuple[bool, bool] = (False, False)
+    """For a layer, whether the model has another above it, and below it."""
+
+    @cached_property
+    def maps(self) -> Floats:
+        return self.views.mean(axis=0)
 
     @cached_property
     def inside(self) -> Floats:
@@ -27,6 +40,19 @@ class Evidence:
     def atlas(self) -> Floats:
         return pose_atlas(self.grid)
 
-    def boundary_at(self, positions: Floats) -> Floats:
-        """The boundary map's logits at positions in units."""
-        return sample(self.maps[1], (positions - self.grid.origin.astype(np.float32)) / CELL)
+    @cached_property
+    def sides(self) -> Floats:
+        """For a layer through each cell, how much worse the tissue above and below suits it than at the best row."""
+        logits = self.maps[0].clip(-_SURE_LOGIT, _SURE_LOGIT)
+        totals = logits / 2 - np.cumsum(logits, axis=0)
+        misfit = np.log1p((totals.max(axis=0) - totals) / _FEW_CELLS)
+        # No look-alike lies between a layer and the next: of skin and fascia, the one that borders the muscle is meant.
+        before = np.pad(np.cumsum(probability(self.maps[1]), axis=0), ((_ECHO_CELLS, _ECHO_CELLS), (0, 0)), "edge")
+        skipped = self.neighbours[0] * before[: len(logits)] + self.neighbours[1] * (
+            before[-1] - before[-len(logits) :]
+        )
+        return -(self.weights.layer_sides * misfit + self.weights.layer_skip * np.minimum(skipped, 1.5))
+
+    def at(self, plane: Floats, positions: NDArray) -> Floats:
+        """A plane of cells at (rows, columns, 2) positions in units."""
+        return sample(plane, (positions - self.grid.origin.astype(np.float32)) / CELL)

@@ -67,9 +67,10 @@ class LayerPrior:
 
     def guesses(self, shape: ShapePrior, evidence: Evidence, fence: Fence) -> list[Curve]:
         """Paths across the map near the best few placings of the mean shape, cut to the stretch where the layer is."""
-        boundary, grid = evidence.maps[1], evidence.grid
+        boundary, grid, own = evidence.maps[1], evidence.grid, evidence.weights
         fenced = fence.trespass(grid.centres.transpose(1, 0, 2)).T
         mapped = (np.log(probability(boundary) + 0.01) - weights.GUESS_TRESPASS * fenced).astype(np.float32)
+        mapped += evidence.sides
         rows, columns = mapped.shape
 
         # Lengths are in cells. `leeway` is how far the tracings stray from their mean shape.
@@ -85,7 +86,7 @@ class LayerPrior:
         seen = _along(np.pad(lenient, ((1, 1), (0, 0)), constant_values=-4.6), lines.reshape(-1, columns) + 1)
         depths = ((np.arange(rows) + 0.5) / rows - self.mean[0]) / self.spread[0]
         support = seen[:, np.abs(from_middle) <= half].mean(axis=1).reshape(-1, rows)
-        scores = support - weights.GUESS_TILT * surprisal(_TILTS)[:, None] - weights.GUESS_DEPTH * surprisal(depths)
+        scores = support - weights.GUESS_TILT * surprisal(_TILTS)[:, None] - own.guess_depth * surprisal(depths)
 
         guesses: list[Curve] = []
         least = scores.max() - weights.GUESS_LAYER_MARGIN
@@ -101,10 +102,11 @@ class LayerPrior:
             guesses.append(self._trim(path, _along(boundary, y)[0], evidence.scan))
         return guesses
 
-    def score(self, shape: ShapePrior, evidence: Evidence, curve: Curve) -> float:
-        """How usual the curve's depth is."""
+    def rate(self, shape: ShapePrior, evidence: Evidence, curve: Curve) -> tuple[float, float]:
+        """How well the tissue on both sides suits the curve, and how usual its depth is."""
         depth = curve[:, 1].mean() / evidence.scan.size[1]
-        return -weights.LAYER_DEPTH * float(surprisal((depth - self.mean[0]) / self.spread[0]))
+        sides = evidence.at(evidence.sides, curve[None]).mean()
+        return float(sides), -evidence.weights.layer_depth * float(surprisal((depth - self.mean[0]) / self.spread[0]))
 
     def _trim(self, path: Curve, logits: Floats, scan: Scan) -> Curve:
         """The path between the likeliest ends, given the logits that the layer is present along it."""

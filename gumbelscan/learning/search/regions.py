@@ -17,6 +17,7 @@ from gumbelscan.learning.search.evidence import Evidence
 _LEAST_SPREADS = np.array([0.05, 0.05, 0.15, 0.06, 0.06])
 _LATTICE_POSES = 3000
 _RIVAL_POSES = 4
+_STRETCHED_POSES = 500
 _NUDGES = np.random.default_rng(0).normal(0, [0.1, 0.1, 0.08, 0.08, 0.08], (60, 5))
 
 
@@ -37,25 +38,23 @@ class RegionPrior:
 
         poses = self._lattice(evidence.inside)
         scores = rate(poses)
-        least = scores.max() - weights.GUESS_REGION_MARGIN
-        chosen: list[Doubles] = []
-        while len(chosen) < _RIVAL_POSES and scores.max() > least:
-            chosen.append(best := poses[scores.argmax()])
-            apart = np.hypot(*(poses - best)[:, :2].T) / np.exp(best[2]) + 1.5 * np.abs(poses[:, 2] - best[2])
-            scores[apart < 0.5] = -np.inf
+        chosen = _distinct(poses, scores, _RIVAL_POSES)
+        if stretch := min(evidence.weights.elongation * self.spread[3], 1):
+            hopeful = poses[np.argsort(-scores)[:_STRETCHED_POSES]]
+            for stretched in (hopeful + np.array([0, 0, 0, sign * stretch, 0]) for sign in (1, -1)):
+                chosen += _distinct(stretched, rate(stretched), 1)
         nudged = np.array([pose + _NUDGES * np.exp(pose[2] * np.array([1, 1, 0, 0, 0])) for pose in chosen])
         scores = rate(nudged.reshape(-1, 5)).reshape(len(chosen), -1, 1)
         shares = np.exp(2 * (scores - scores.max(axis=1, keepdims=True)))
         outlines = place(shape.mean, (shares * nudged).sum(axis=1) / shares.sum(axis=1))
         return [outline * CELL + evidence.grid.origin for outline in (*outlines, _blob(evidence.inside))]
 
-    def score(self, shape: ShapePrior, evidence: Evidence, curve: Curve) -> float:
-        """How well the curve, taken whole, suits the image and the tracings."""
-        appearance, overlap, surprise = self._assess(
-            shape, evidence, pose_terms((curve - evidence.grid.origin) / CELL)[None]
-        )
-        fit = weights.REGION_APPEARANCE * appearance[0] + weights.REGION_OVERLAP * overlap[0]
-        return float(fit - weights.REGION_POSE * surprise[0])
+    def rate(self, shape: ShapePrior, evidence: Evidence, curve: Curve) -> tuple[float, float]:
+        """How well the curve, taken whole, suits the image, and how usual its pose is."""
+        pose, own = pose_terms((curve - evidence.grid.origin) / CELL), evidence.weights
+        appearance, overlap, surprise = (each[0] for each in self._assess(shape, evidence, pose[None]))
+        fit = own.region_appearance * appearance + own.region_overlap * overlap
+        return float(fit), float(own.region_size * (pose[2] - self.mean[2]) - own.region_pose * surprise)
 
     def _assess(self, shape: ShapePrior, evidence: Evidence, poses: Doubles) -> tuple[Floats, Doubles, Doubles]:
         appearance = self.appearance.logits(pose_features(evidence.atlas, shape, poses)).mean(axis=0)[0]
@@ -84,6 +83,16 @@ def learn_region_prior(curves: Sequence[Curve], scans: Sequence[Scan], appearanc
         _in_shares(pose_terms((curve + 0.5) / CELL - 0.5), scan) for curve, scan in zip(curves, scans, strict=True)
     ]
     return RegionPrior(np.mean(terms, axis=0), np.hypot(np.std(terms, axis=0), _LEAST_SPREADS), appearance)
+
+
+def _distinct(poses: Doubles, scores: Doubles, most: int) -> list[Doubles]:
+    """The best poses that are unlike each other, as far as they are near the very best."""
+    scores, chosen = np.where(scores > scores.max() - weights.GUESS_REGION_MARGIN, scores, -np.inf), list[Doubles]()
+    while len(chosen) < most and scores.max() > -np.inf:
+        chosen.append(best := poses[scores.argmax()])
+        apart = np.hypot(*(poses - best)[:, :2].T) / np.exp(best[2]) + 1.5 * np.abs(poses[:, 2] - best[2])
+        scores[apart < 0.5] = -np.inf
+    return chosen
 
 
 def _in_shares(poses: Doubles, scan: Scan) -> Doubles:

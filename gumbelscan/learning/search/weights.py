@@ -1,12 +1,14 @@
 """Every weight in the search's scores. A score is in nats, on the scale of the mean log probability along a curve.
 
-The grading limits of stored models rest on them, so a change needs a new version of the model format.
+The results and grades of stored models rest on them. So a weight that is to change moves into `Weights`, which a model
+carries with it.
 """
+
+from dataclasses import dataclass
 
 # Guesses at a layer, on the coarse map.
 GUESS_TRESPASS = 3  # lying beyond a neighbour is costly but possible, since a cell may hold two layers
 GUESS_TILT = 0.1  # tilt varies with how the probe is held, so it says little
-GUESS_DEPTH = 0.3  # depth is what tells look-alike layers apart
 GUESS_STRAY = 0.25  # bending away from the mean shape, per square of the tracings' own leeway
 GUESS_LAYER_MARGIN = 1.2  # a line this far behind the best is not worth a strip
 
@@ -23,11 +25,30 @@ PATH_STIFFNESS = 0.2  # per square of a step sideways, so that one speck cannot 
 PATH_STRAIN = 0.02  # among fits that follow the path alike, the more usual shape wins
 
 # A candidate's score, beside its support.
-MAP = 0.5  # the map knows the context that a strip lacks
-LAYER_DEPTH = 0.4  # as for guesses, and a little more, since rivals now have equal support
 LAYER_STRAIN = 0.04  # a layer that bends unusually has often jumped to a neighbour
-REGION_APPEARANCE = 0.2  # the pose network sees the whole region, but is overconfident
-REGION_OVERLAP = 0.7  # a rival may share a stretch of the boundary, but not the inside
-REGION_POSE = 0.12  # a few tracings do not show every size and place
 WIDE_STRIP, NARROW_STRIP = 0.3, 0.7  # the narrow strip places the curve, but the wide one saw more around it
 FINALIST_MARGIN = 0.8  # a candidate this far behind is not worth a narrow strip
+
+
+@dataclass(frozen=True)
+class Weights:
+    guess_depth: float = 0.05
+    """An unusual depth only breaks ties, since the depth setting and the subject's fat move every layer."""
+    layer_depth: float = 0.15
+    layer_sides: float = 0.75
+    """The tissue above and below is what tells look-alike layers apart."""
+    layer_skip: float = 2.0
+    """Per cell of a look-alike that lies between it and its neighbour."""
+    layer_map: float = 0.5
+    """The map knows the context that a strip lacks."""
+    region_map: float = 0.6
+    region_appearance: float = 0.18
+    """The pose network sees the whole region, but is overconfident."""
+    region_overlap: float = 1.0
+    """A rival may share a stretch of the boundary, but not the inside."""
+    region_pose: float = 0.08
+    """A few tracings do not show every size and place."""
+    region_size: float = 0.15
+    """Per log of the radius. A short boundary fits well by chance, so a lobe would beat the whole."""
+    elongation: float = 1.5
+    """By how many of the tracings' standard deviations some guesses at a region are flatter and taller."""

@@ -18,18 +18,20 @@ from gumbelscan.learning.model import MAX_NAME_LENGTH, MAX_STRUCTURES
 MIN_TRACINGS = 3
 MAX_TRACINGS = 1000
 
+_SHOWN = 5
 _MIN_EXTENT_PX = 3
 _MAX_DOUBLING_BACK = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    """An image with its tracing. A structure that the tracing lacks counts as not traced, rather than as absent."""
+    """An image with its tracing. A structure that the tracing lacks counts as absent, unless it is in `untraced`."""
 
     name: str
     image: Grey
     window: Window
     contours: tuple[Contour, ...]
+    untraced: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,7 @@ def _examine(examples: Sequence[Example]) -> tuple[Survey, list[str]]:
     if len(examples) > MAX_TRACINGS:
         raise InputError(f"learning takes at most {MAX_TRACINGS} traced images; found {len(examples)}")
     faults: list[str] = []
+    examples = _without_crowds(examples, faults)
     closed = _kinds(examples, faults)
     # Each check goes on with what has passed the one before, so that one fault is not reported as several.
     sound = [replace(each, contours=tuple(_sound_contours(each, closed, faults))) for each in examples]
@@ -81,6 +84,38 @@ def left_to_right(curve: Curve) -> Curve:
     return forwards[np.concatenate([[True], forwards[1:, 0] > np.maximum.accumulate(forwards[:-1, 0])])]
 
 
+def _without_crowds(examples: Sequence[Example], faults: list[str]) -> Sequence[Example]:
+    """The examples, less the classes whose objects cannot be told apart by their names."""
+    uses = Counter(name for example in examples for name in {contour.name for contour in example.contours})
+    crowded: dict[str, list[str]] = defaultdict(list)
+    for example in examples:
+        for label, names in _names_by_class(example).items():
+            repeated, stray = len(set(names)) < len(names), label in uses or min(uses[n] for n in names) < MIN_TRACINGS
+            if len(names) > 1 and (repeated or stray):
+                crowded[label].append(example.name)
+    for label, images in crowded.items():
+        faults.append(
+            f"{label!r} has several objects on {len(images)} of {len(examples)} images "
+            f"({', '.join(images[:_SHOWN])}{', ...' * (len(images) > _SHOWN)}), and a model finds one of each "
+            "structure. Give each its own name, trace only the one to find, or leave it out with --structures"
+        )
+    return [
+        replace(each, contours=tuple(c for c in each.contours if _class_of(c) not in crowded and c.name not in crowded))
+        for each in examples
+    ]
+
+
+def _class_of(contour: Contour) -> str:
+    return (contour.closed and contour.label) or contour.name
+
+
+def _names_by_class(example: Example) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for contour in example.contours:
+        names[_class_of(contour)].append(contour.name)
+    return names
+
+
 def _kinds(examples: Sequence[Example], faults: list[str]) -> dict[str, bool]:
     """Whether each structure is mostly closed, by name."""
     uses: dict[str, dict[str, bool]] = defaultdict(dict)
@@ -88,7 +123,7 @@ def _kinds(examples: Sequence[Example], faults: list[str]) -> dict[str, bool]:
         for contour in example.contours:
             uses[contour.name][example.name] = contour.closed
     traced = sum(bool(example.contours) for example in examples)
-    if traced < MIN_TRACINGS:
+    if traced < MIN_TRACINGS and not faults:
         faults.append(f"learning needs at least {MIN_TRACINGS} traced images, and about 20 are best; found {traced}")
     common = [name for name in uses if len(uses[name]) >= MIN_TRACINGS]
     for name in [name for name in uses if name not in common and traced >= MIN_TRACINGS]:
@@ -102,11 +137,9 @@ def _kinds(examples: Sequence[Example], faults: list[str]) -> dict[str, bool]:
 
 
 def _sound_contours(example: Example, closed: Mapping[str, bool], faults: list[str]) -> Iterator[Contour]:
-    for name, count in Counter(contour.name for contour in example.contours).items():
-        contour = next(each for each in example.contours if each.name == name)
-        fault = f"is in {count} parts; give each its own name" if count > 1 else _fault(contour, example, closed[name])
-        if fault:
-            faults.append(f"{example.name}: the tracing of {name[:MAX_NAME_LENGTH]!r} {fault}")
+    for contour in example.contours:
+        if fault := _fault(contour, example, closed[contour.name]):
+            faults.append(f"{example.name}: the tracing of {contour.name[:MAX_NAME_LENGTH]!r} {fault}")
         else:
             yield contour
 

@@ -2,24 +2,27 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.learning.ensemble import Ensemble, probability
-from gumbelscan.learning.features.scan import Doubles, Floats
+from gumbelscan.learning.ensemble import Ensemble
+from gumbelscan.learning.features.scan import Floats
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 """`map`, or a pool's version of it."""
 
+
 _FINAL_MEMBERS = 2
+_FINAL_STEPS = 2.5
 _BATCH = 256
 _ROUNDS = 16
 _AVERAGED_ROUNDS = 6
-_MOST_EMPHASIS = 3.0
 
-_RATE, _DECAY = 3e-3, np.float32(4e-4)
+_RATE, _DECAY = 3e-3, 4e-4
+_ADAPTING_RATE, _ADAPTING_DECAY = 1e-3, 0.03
 
 
 class Samples(NamedTuple):
@@ -48,68 +51,78 @@ class Trainer:
     rng: np.random.Generator
     mapper: Mapper
 
-    def train(self, parts: Iterable[Samples], hidden: tuple[int, int], steps: float) -> Trained:
-        """Train a network without each fold, then carry on with some of them on all images."""
+    def train(self, parts: Iterable[Samples], hidden: tuple[int, int], steps: float, start: Ensemble | None) -> Trained:
+        """Train a network without each fold, then carry on with some of them on all images.
+
+        They begin as the members of `start`, if that is given, and are held near them.
+        """
         samples = Samples(*(np.ascontiguousarray(np.concatenate(arrays)) for arrays in zip(*parts, strict=True)))
         some = samples.features[:: max(len(samples.features) // 20_000, 1)]
         centre, scale = some.mean(axis=0), some.std(axis=0) + np.float32(0.02)
         folds = self.folds[samples.images]
         np.subtract(samples.features, centre, out=samples.features)
         np.divide(samples.features, scale, out=samples.features)
-        networks = [_Network(samples, hidden, rng) for rng in self.rng.spawn(int(self.folds.max()) + 1)]
+        start = start and _rescaled(start, -centre / scale, 1 / scale)
+        networks = [
+            _Network(samples, hidden, start and start.member(k % len(start.biases[0])), rng)
+            for k, rng in enumerate(self.rng.spawn(int(self.folds.max()) + 1))
+        ]
 
-        def fit(chances: Sequence[NDArray[Any]], steps: float) -> Ensemble:
+        def fit(rows: Sequence[NDArray[np.intp]], steps: float) -> Ensemble:
             batches = max(round(steps / _ROUNDS), 1)
-            members = self.mapper(lambda k: networks[k].train(chances[k], batches), range(len(chances)))
+            members = self.mapper(lambda k: networks[k].train(rows[k], batches), range(len(rows)))
             arrays = [np.stack(parts) for parts in zip(*members, strict=True)]
             return Ensemble(tuple(arrays[: len(hidden) + 1]), tuple(arrays[len(hidden) + 1 :]))
 
-        blind = fit([folds != fold for fold in range(len(networks))], steps)
-        final = fit([_emphasis(blind, samples, folds)] * _FINAL_MEMBERS, 1.5 * steps)
-        return Trained(_for_raw(blind, centre, scale), _for_raw(final, centre, scale))
+        blind = fit([np.flatnonzero(folds != fold) for fold in range(len(networks))], steps)
+        final = fit([np.arange(len(folds))] * _FINAL_MEMBERS, _FINAL_STEPS * steps)
+        return Trained(_rescaled(blind, centre, scale), _rescaled(final, centre, scale))
 
 
-def _for_raw(ensemble: Ensemble, centre: Floats, scale: Floats) -> Ensemble:
-    """The first layer absorbs the standardisation."""
+def _rescaled(ensemble: Ensemble, centre: Floats, scale: Floats) -> Ensemble:
+    """The networks for x, given those for (x - centre) / scale."""
     first = ensemble.weights[0] / scale
     return Ensemble((first, *ensemble.weights[1:]), (ensemble.biases[0] - first @ centre, *ensemble.biases[1:]))
-
-
-def _emphasis(blind: Ensemble, samples: Samples, folds: NDArray[np.intp]) -> Doubles:
-    """A weight for each sample: more for images that the others did not explain, since their kind is rare."""
-    errors = np.zeros(len(folds))
-    for fold in np.unique(folds):
-        rows = folds == fold
-        beliefs = probability(blind.member(fold).logits(samples.features[rows].T)[0])
-        errors[rows] = np.nanmean((beliefs.T - samples.targets[rows]) ** 2, axis=1)
-    by_image = np.bincount(samples.images, errors)[samples.images] / np.bincount(samples.images)[samples.images]
-    return np.clip(by_image / (np.median(by_image) + 1e-9), 1, _MOST_EMPHASIS)
 
 
 class _Network:
     """One network in training, on standardised samples."""
 
-    def __init__(self, samples: Samples, hidden: tuple[int, int], rng: np.random.Generator) -> None:
-        self.samples, self.rng = samples, rng
-        self.widths = np.array([samples.features.shape[1], *hidden, samples.targets.shape[1]])
-        sizes = zip(self.widths[:-1], self.widths[1:], strict=True)
-        start = np.concatenate([rng.uniform(-1, 1, (a + 1) * b) * np.sqrt(6 / (a + b)) for a, b in sizes])
-        self.state = np.zeros((4, len(start)), np.float32)
-        self.state[0], self.steps = start, 0
+    def __init__(
+        self, samples: Samples, hidden: tuple[int, int], start: Ensemble | None, rng: np.random.Generator
+    ) -> None:
+        self.samples, self.rng, self.steps = samples, rng, 0
+        if start:
+            layers = [
+                np.vstack([weights[0].T, biases]) for weights, biases in zip(start.weights, start.biases, strict=True)
+            ]
+        else:
+            sizes = pairwise([samples.features.shape[1], *hidden, samples.targets.shape[1]])
+            layers = [
+                rng.uniform(-1, 1, (inputs + 1, units)) * np.sqrt(6 / (inputs + units)) for inputs, units in sizes
+            ]
+        self.widths = np.array([len(layers[0]) - 1, *(layer.shape[1] for layer in layers)])
+        self.rate, self.decay = (_ADAPTING_RATE, _ADAPTING_DECAY) if start else (_RATE, _DECAY)
+        self.state = np.outer([1, 0, 0, start is not None], np.concatenate(layers, axis=None)).astype(np.float32)
 
-    def train(self, chances: NDArray[Any], batches: int) -> list[Floats]:
+    def train(self, rows: NDArray[np.intp], batches: int) -> list[Floats]:
         """The weights, then the biases, averaged over the later rounds, which generalises better than the last."""
         from gumbelscan.learning.train.descent import descend, layer_of, warm_rates  # numba is slow to load
 
-        drawn = np.repeat(
-            np.arange(len(chances)), self.rng.multinomial(_ROUNDS * batches * _BATCH, chances / chances.sum())
-        )
-        self.rng.shuffle(drawn)
-        rates = warm_rates(_RATE, self.steps + _ROUNDS * batches)[self.steps :].reshape(_ROUNDS, batches)
+        drawn = self.rng.choice(rows, (_ROUNDS, batches, _BATCH))
+        rates = warm_rates(self.rate, self.steps + _ROUNDS * batches)[self.steps :].reshape(_ROUNDS, batches)
         self.steps += rates.size
         states = []
-        for chosen, rate in zip(drawn.reshape(_ROUNDS, batches, _BATCH), rates, strict=True):
-            descend(self.state, self.widths, self.samples.features, self.samples.targets, chosen, rate, _DECAY)
+        for chosen, rate in zip(drawn, rates, strict=True):
+            descend(
+                self.state,
+                self.widths,
+                self.samples.features,
+                self.samples.targets,
+                chosen,
+                rate,
+                np.float32(self.decay),
+            )
             states.append(self.state[0].copy())
         mean = np.mean(states[-_AVERAGED_ROUNDS:], axis=0)
         layers = [layer_of(mean, self.widths, depth) for depth in range(3)]

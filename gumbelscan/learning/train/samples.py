@@ -1,7 +1,8 @@
 """Training samples: augmented views of the traced scans, labelled by how they lie to the tracings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -9,73 +10,61 @@ from numpy.typing import NDArray
 
 from gumbelscan.core.geometry import fill
 from gumbelscan.learning.ensemble import Ensemble, probability
-from gumbelscan.learning.features.maps import CELL, CellGrid, cell_centres, cell_grid, context_features, image_features
+from gumbelscan.learning.features.maps import CELL, CellGrid, cell_grid, context_features, image_features
 from gumbelscan.learning.features.poses import overlaps, pose_atlas, pose_features, pose_terms
 from gumbelscan.learning.features.scan import Curve, Floats, Scan, blur, sample
-from gumbelscan.learning.features.shapes import ShapePrior, nodes_of, pose_of
+from gumbelscan.learning.features.shapes import ShapePrior, nodes_of
 from gumbelscan.learning.features.strips import NODES, REACH, Strip, step_units, strip_features
 from gumbelscan.learning.train.networks import Samples
+from gumbelscan.learning.train.views import TracedScan
 
 _PER_VIEW = 256
 """Many views with few samples from each teach more than a few views used whole."""
 
+Gauge = Callable[[NDArray], Floats]
+"""How far positions lie outside a region or below a layer, in units; NaN beyond a layer's ends."""
+
 
 @dataclass(frozen=True, eq=False)
-class TracedScan:
-    """The scan of the example numbered `index`, with a curve in units, or None, for each structure."""
+class MappedView:
+    """A view of the example numbered `index`, its true (structures, 2, rows, columns) maps, and the cells to learn."""
 
     index: int
-    scan: Scan
-    curves: tuple[Curve | None, ...]
-
-
-@dataclass(frozen=True, eq=False)
-class AugmentedView:
-    """A scan on a distorted grid, its true (structures, 2, rows, columns) maps, and the cells to learn from."""
-
-    traced: TracedScan
     grid: CellGrid
     maps: NDArray[np.float16]
     cells: NDArray[np.intp]
 
 
-def augment(
-    traced: TracedScan, closed: Sequence[bool], count: int, mirror: bool, rng: np.random.Generator
-) -> list[AugmentedView]:
-    pairs = list(zip(traced.curves, closed, strict=True))
-    gauges = {i: _gauge(curve, shut, traced.scan) for i, (curve, shut) in enumerate(pairs) if curve is not None}
-    regions = [curve for curve, shut in pairs if shut and curve is not None]
-    views = []
-    for _ in range(count):
-        centres = _distorted_grid(traced.scan, 0.25 if all(closed) else 0.12, rng)
-        if regions and rng.random() < 0.3:
-            centres = _pinch(centres, regions[rng.integers(len(regions))], rng)
-        if mirror and rng.random() < 0.5:
-            centres = np.flip(centres, axis=0 if traced.scan.transposed else 1)
-        maps = np.full((len(closed), 2, *centres.shape[:2]), np.nan, np.float32)
-        chances = np.full(centres.shape[:2], 2 / centres.size)
-        for index, gauge in gauges.items():
-            cells_out = (gauge(centres) / CELL).clip(-9, 9)
-            cells_off = np.abs(np.nan_to_num(cells_out, nan=9))
-            maps[index] = probability((-4 if closed[index] else 4) * cells_out), np.exp(-(cells_off**2))
-            # Boundaries and small regions cover few cells, so they are drawn more often.
-            interest = np.maximum(np.exp(-cells_off / 2) * (cells_off < 9), maps[index, 0] if closed[index] else 0)
-            chances += 0.6 * interest / (interest.sum() + 1) / len(closed)
-        cells = rng.choice(chances.size, _PER_VIEW, p=chances.ravel() / chances.sum())
-        views.append(AugmentedView(traced, cell_grid(traced.scan, centres, rng), maps.astype(np.float16), cells))
-    return views
+def mapped_view(
+    view: TracedScan, closed: Sequence[bool], gauges: Mapping[int, Gauge], rng: np.random.Generator
+) -> MappedView:
+    grid = cell_grid(view.scan)
+    centres = grid.centres
+    maps = np.full((len(closed), 2, *centres.shape[:2]), np.nan, np.float32)
+    for index in compress(range(len(closed)), view.absent):
+        maps[index, 0 if closed[index] else 1 :] = 0
+    chances = np.full(centres.shape[:2], 2 / centres.size)
+    for index, gauge in gauges.items():
+        cells_out = (gauge(centres) / CELL).clip(-9, 9)
+        cells_off = np.abs(np.nan_to_num(cells_out, nan=9))
+        maps[index] = probability((-4 if closed[index] else 4) * cells_out), np.exp(-(cells_off**2))
+        # Boundaries and small regions cover few cells, so they are drawn more often.
+        interest = np.maximum(np.exp(-cells_off / 2) * (cells_off < 9), maps[index, 0] if closed[index] else 0)
+        chances += 0.6 * interest / (interest.sum() + 1) / len(closed)
+    cells = rng.choice(chances.size, _PER_VIEW, p=chances.ravel() / chances.sum())
+    return MappedView(view.index, grid, maps.astype(np.float16), cells)
 
 
-def cell_samples(view: AugmentedView, first_round: Ensemble | None) -> Samples:
+def cell_samples(view: MappedView, first_round: Ensemble | None) -> Samples:
     """For the first round of the maps or, given that, for the second."""
     features, near = image_features(view.grid)
     if first_round is not None:
         features = context_features(near, first_round.logits(features)[0])
     maps = view.maps.reshape(-1, features[0].size)
-    return _samples(view.traced, features.reshape(len(features), -1)[:, view.cells], maps[:, view.cells])
+    return _samples(view.index, features.reshape(len(features), -1)[:, view.cells], maps[:, view.cells])
 
 
-def pose_samples(view: AugmentedView, structure: int, shape: ShapePrior, rng: np.random.Generator) -> Samples:
+def pose_samples(view: MappedView, structure: int, shape: ShapePrior, rng: np.random.Generator) -> Samples:
     """Poses near the region's and far from it, labelled by their overlap with it."""
     inside = view.maps[structure, 0].astype(np.float32)
     true, half, grid = pose_terms(inside), _PER_VIEW // 2, inside.shape[::-1]
@@ -89,67 +78,42 @@ def pose_samples(view: AugmentedView, structure: int, shape: ShapePrior, rng: np
     poses[touching, :2] = true[:2] + np.column_stack([towards.real, towards.imag])
     overlap = overlaps(inside, shape, poses)
     targets = np.clip((overlap / max(overlap.max(), 0.5) - 0.65) / 0.35, 0, 1) ** 1.5
-    return _samples(view.traced, pose_features(pose_atlas(view.grid), shape, poses), targets[None])
+    return _samples(view.index, pose_features(pose_atlas(view.grid), shape, poses), targets[None])
 
 
 def strip_samples(
-    traced: TracedScan, curve: Curve, closed: bool, fine: bool, count: int, rng: np.random.Generator
-) -> list[Samples]:
-    """Positions across strips that follow the tracing as badly as a guess might."""
-    gauge, nodes = _gauge(curve, closed, traced.scan), nodes_of(curve, closed)
-    parts = []
-    for _ in range(count):
-        guess = _disturb(nodes, closed, step_units(nodes, closed, fine) * REACH * rng.uniform(0.1, 0.5), rng)
-        if not fine and rng.random() < 0.3:
-            guess = _astray(guess, closed, traced.scan, rng)
-        step = step_units(guess, closed, fine) * np.exp(rng.normal(0, 0.15 if closed else 0.1))
-        strip = Strip.along(guess, closed, step)
-        steps_out = np.nan_to_num(gauge(strip.positions()) / step, nan=9)
-        # The far side of a thin region is a boundary too, but it faces the other way.
-        targets = np.exp(-np.minimum(steps_out**2 / 2, 20)) * (np.gradient(steps_out, axis=1) > 0)
-        chosen = rng.choice(targets.size, _PER_VIEW)
-        features = strip_features(traced.scan, strip, rng).reshape(-1, targets.size)
-        parts.append(_samples(traced, features[:, chosen], targets.ravel()[None, chosen]))
-    return parts
+    view: TracedScan, curve: Curve, gauge: Gauge, closed: bool, fine: bool, rng: np.random.Generator
+) -> Samples:
+    """Positions across a strip that follows the tracing as badly as a guess might."""
+    nodes = nodes_of(curve, closed)
+    guess = _disturb(nodes, closed, step_units(nodes, closed, fine) * REACH * rng.uniform(0.1, 0.5), rng)
+    if not fine and rng.random() < 0.3:
+        guess = _astray(guess, closed, view.scan, rng)
+    step = step_units(guess, closed, fine) * np.exp(rng.normal(0, 0.15 if closed else 0.1))
+    strip = Strip.along(guess, closed, step)
+    steps_out = np.nan_to_num(gauge(strip.positions()) / step, nan=9)
+    # The far side of a thin region is a boundary too, but it faces the other way.
+    targets = np.exp(-np.minimum(steps_out**2 / 2, 20)) * (np.gradient(steps_out, axis=1) > 0)
+    chosen = rng.choice(targets.size, _PER_VIEW)
+    features = strip_features(view.scan, strip).reshape(-1, targets.size)
+    return _samples(view.index, features[:, chosen], targets.ravel()[None, chosen])
 
 
-def _samples(traced: TracedScan, features: Floats, targets: NDArray[np.floating]) -> Samples:
-    return Samples(features.T, targets.T.astype(np.float32), np.full(features.shape[1], traced.index))
+def _samples(image: int, features: Floats, targets: NDArray[np.floating]) -> Samples:
+    return Samples(features.T, targets.T.astype(np.float32), np.full(features.shape[1], image))
 
 
-def _gauge(curve: Curve, closed: bool, scan: Scan) -> Callable[[NDArray], Floats]:
-    """A function for how far positions lie outside a region or below a layer, in units; NaN beyond a layer's ends."""
+def gauge_of(curve: Curve, closed: bool) -> Gauge:
     if not closed:
         x, y = curve.T
         x, y = np.r_[x[0] - CELL / 2, x, x[-1] + CELL / 2], np.r_[y[0], y, y[-1]]
         return lambda at: (at[..., 1] - np.interp(at[..., 0], x, y, left=np.nan, right=np.nan)).astype(np.float32)
-    margin = 4 * CELL
-    rows, columns = scan.planes.shape[:2]
-    inside = fill(curve + margin, (rows + 2 * margin, columns + 2 * margin))
-    out, within = (cv2.distanceTransform(side.astype(np.uint8), cv2.DIST_L2, 5) for side in (~inside, inside))
+    low = np.floor(curve.min(axis=0)) - 10 * CELL
+    columns, rows = (curve.max(axis=0) - low + 10 * CELL).astype(int)
+    inside = fill(curve - low, (rows, columns))
+    out, within = (cv2.distanceTransform(side.view(np.uint8), cv2.DIST_L2, 5) for side in (~inside, inside))
     distances = blur(np.where(inside, 0.5 - within, out - 0.5).clip(-1e4, 1e4).astype(np.float32), 1)
-    return lambda at: sample(distances, at + margin)
-
-
-def _distorted_grid(scan: Scan, zoom: float, rng: np.random.Generator) -> Curve:
-    """Where the cells of a turned, zoomed and shifted view lie in the scan."""
-    middle = (scan.size - 1) / 2
-    angle = rng.normal(0, 0.1)
-    linear = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    linear *= np.exp(rng.normal(0, zoom) + rng.normal(0, 0.08, 2))
-    shift = rng.normal(0, 0.05, 2) * scan.size
-    # The probe touches the skin, so the top of a scan stays near the top however it is zoomed.
-    depth = 0 if scan.transposed else 1
-    shift[depth] = 0.7 * shift[depth] + (linear[depth, depth] - 1) * middle[depth]
-    return (cell_centres(scan) - middle) @ linear.T + middle + shift
-
-
-def _pinch(grid: Curve, region: Curve, rng: np.random.Generator) -> Curve:
-    """The grid bent so that the region shrinks and its surroundings close in, which zooming out cannot show."""
-    centre, stretch = pose_of(region)
-    away = grid - centre - rng.normal(0, 0.3, 2) @ stretch
-    radii = np.linalg.norm(away @ np.linalg.inv(stretch), axis=-1, keepdims=True) + 1e-9
-    return centre + away * np.interp(radii, [0, 1.15 / rng.uniform(1.2, 2.2), 2.2, 1e5], [0, 1.15, 2.2, 1e5]) / radii
+    return lambda at: sample(distances, at - low)
 
 
 def _disturb(nodes: Curve, closed: bool, size_units: float, rng: np.random.Generator) -> Curve:
