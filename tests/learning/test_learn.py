@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 import pytest
 
-from gumbelscan.core.geometry import fill
 from gumbelscan.io.models.file import model_bytes
 from gumbelscan.learning.train.fit import learn_model
 from gumbelscan.simulate.loin import simulate_loin

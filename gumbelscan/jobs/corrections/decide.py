@@ -49,7 +49,11 @@ def _decide(output: Path, names: str | Iterable[str], accepting: bool, reason: s
 
 def decide(finished: FinishedRun, rows: list[FrameResult], accepting: bool, reason: str, undo: bool) -> None:
     """Accept or exclude the rows, or take that back, and let the tables follow."""
-    if accepting and not undo and (empty := [f"{row.name} ({row.reason})" for row in rows if not row.values]):
+    if (
+        accepting
+        and not undo
+        and (empty := [f"{row.name} ({row.reason})" for row in rows if row.reason and not row.values])
+    ):
         raise UsageError(f"There is no result to accept for {', '.join(empty)}.")
     for row in rows:
         decision: dict[str, object] = {"excluded": None if undo else reason or "excluded by the user"}

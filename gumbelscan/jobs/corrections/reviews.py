@@ -151,8 +151,8 @@ class Reviews:
         if review.excluded is not None:
             again = row.graded([*row.doubts, "it was excluded, but its scan has been replaced since"])
             return row.excluded(review.excluded) if same else again
-        if review.accepted is not None and same and (row.source != "model" or row.points is None):
-            # In a run, the contours that were accepted are in the ROI set. `measure` has none, and only a row.
+        if review.accepted is not None and same and (row.source != "model" or row.points is None or not row.values):
+            # In a run, the contours that were accepted are in the ROI set, unless all are absent. `measure` has no set.
             row = row.graded(doubt for doubt in row.doubts if doubt not in review.accepted)
             return replace(row, source="accepted") if row.source == "model" else row
         return row
