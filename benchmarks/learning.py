@@ -89,7 +89,7 @@ def real_scans(sets, counts, others):
 
 def other_scanners(own, bands, models):
     """`bands` holds scans of the same anatomy as `own`, with more layers. Those of other sizes are other scanners'."""
-    train, test = (read_examples(own / part, "layers") for part in ("train", "test"))
+    train = read_examples(own / "train", "layers")
     sizes, count = {each.image.shape for each in train}, len(train[0].contours)
     examples = [each for each in read_examples(bands, "layers") if len(each.contours) >= count]
     foreign = [replace(each, contours=each.contours[:count]) for each in examples if each.image.shape not in sizes]
@@ -99,25 +99,31 @@ def other_scanners(own, bands, models):
         [[len(foreign), *grade_cells(scores)]],
     )
 
-    start = learn_model(foreign, jobs=2)
-    runs = {"The other scanners' model": [start]}
-    for tracings in (3, 5):
-        runs[f"{tracings} tracings alone"] = each_seed(learn_some, train, tracings)
-        runs[f"{tracings} tracings, from that model"] = each_seed(learn_some, train, tracings, start=start)
-    rows = []
-    for name, learned in runs.items():
-        scores = pooled([scores_of(model, test) for model in learned])
-        rows.append(
-            [
-                name,
-                *(f"{scores[key].mean():.2f}" for key in ("distance_px", "thickness_error_px")),
-                *grade_cells(scores),
-            ]
-        )
-    print_table(["Adapting", "Distance, px", "Thickness error, px", "Gross", "Gross and ok", "Right and ok"], rows)
+    scanners = [
+        [each for each in foreign if each.image.shape == size] for size in {each.image.shape for each in foreign}
+    ]
+    adapting([scans for scans in scanners if len(scans) >= 10], models)
 
     examples = [replace(each, contours=each.contours[: count + 1]) for each in examples]
     coming_and_going("Real bands", examples[::3], [each for index, each in enumerate(examples) if index % 3], 1)
+
+
+def adapting(scanners, models):
+    """For each scanner and seed, five scans are set aside to learn from, and the others are scored."""
+
+    def trial(scans, tracings, adapted, seed):
+        drawn = [scans[index] for index in np.random.default_rng(seed).permutation(len(scans))]
+        model = (
+            learn_model(drawn[:tracings], seed, start=models[seed] if adapted else None) if tracings else models[seed]
+        )
+        return scores_of(model, drawn[5:])
+
+    rows = []
+    for tracings, adapted in ((0, True), (3, False), (3, True), (5, False), (5, True)):
+        scores = pooled([run for scans in scanners for run in each_seed(trial, scans, tracings, adapted)])
+        distances = (f"{average(scores['distance_px']):.2f}" for average in (np.mean, np.median))
+        rows.append([tracings, "yes" if adapted else "no", *distances, *grade_cells(scores)])
+    print_table(["Tracings", "From the model", "Distance, px", "Median", "Gross", "Gross and ok", "Right and ok"], rows)
 
 
 def coming_and_going(title, train, test, effort):

@@ -7,7 +7,7 @@ import numpy as np
 from gumbelscan.learning.features.maps import CellGrid
 from gumbelscan.learning.features.scan import Doubles, Scan, blur
 
-_LEAST_LIMIT = 1.5
+_LEAST_LIMIT = 1.3
 _LIMIT_OVER_USUAL = 1.7
 _LEFT_OUT = 40
 

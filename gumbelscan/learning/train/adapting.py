@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gumbelscan.core.errors import InputError
+from gumbelscan.learning.ensemble import Ensemble
 from gumbelscan.learning.features.shapes import MODES, ShapePrior
 from gumbelscan.learning.features.strips import NODES
 from gumbelscan.learning.model import Model
@@ -45,6 +46,13 @@ def blended(new: Finder, old: Finder, tracings: int) -> Finder:
     apart = ours.mean - theirs.mean
     spread = np.sqrt(share * ours.spread**2 + (1 - share) * (theirs.spread**2 + share * apart**2))
     return replace(new, shape=shape, pose_prior=replace(ours, mean=theirs.mean + share * apart, spread=spread))
+
+
+def joined(new: Ensemble, old: Ensemble) -> Ensemble:
+    """The new maps and as many of the old ones vote together, since a few scans would make a network forget the rest."""
+    pairs = zip((*new.weights, *new.biases), (*old.weights, *old.biases), strict=True)
+    arrays = tuple(np.concatenate([ours, theirs[: len(ours)]]) for ours, theirs in pairs)
+    return Ensemble(arrays[: len(new.weights)], arrays[len(new.weights) :])
 
 
 def inheriting(model: Model, start: Model) -> Model:

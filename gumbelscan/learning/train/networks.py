@@ -14,7 +14,6 @@ from gumbelscan.learning.features.scan import Floats
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 """`map`, or a pool's version of it."""
 
-
 _FINAL_MEMBERS = 2
 _FINAL_STEPS = 2.5
 _BATCH = 256
@@ -112,17 +111,9 @@ class _Network:
         drawn = self.rng.choice(rows, (_ROUNDS, batches, _BATCH))
         rates = warm_rates(self.rate, self.steps + _ROUNDS * batches)[self.steps :].reshape(_ROUNDS, batches)
         self.steps += rates.size
-        states = []
+        states, (features, targets, _) = [], self.samples
         for chosen, rate in zip(drawn, rates, strict=True):
-            descend(
-                self.state,
-                self.widths,
-                self.samples.features,
-                self.samples.targets,
-                chosen,
-                rate,
-                np.float32(self.decay),
-            )
+            descend(self.state, self.widths, features, targets, chosen, rate, np.float32(self.decay))
             states.append(self.state[0].copy())
         mean = np.mean(states[-_AVERAGED_ROUNDS:], axis=0)
         layers = [layer_of(mean, self.widths, depth) for depth in range(3)]

@@ -64,7 +64,9 @@ def augment(
         curves = [None if curve is None else scan.mirrored(curve) for curve in curves]
         scan = replace(scan, planes=cv2.flip(scan.planes, 0 if scan.transposed else 1))
     curves[:count] = [None if layer is None else _in_view(left_to_right(layer), scan) for layer in curves[:count]]
-    return replace(traced, scan=scan, curves=tuple(curves))
+    # A short layer may have left the view, and with few views it would then never be learned.
+    lost = sum(curve is not None for curve in curves) < len(layers) + len(regions)
+    return traced if lost else replace(traced, scan=scan, curves=tuple(curves))
 
 
 def regained(traced: TracedScan, rng: np.random.Generator) -> TracedScan:
