@@ -49,7 +49,7 @@ def blended(new: Finder, old: Finder, tracings: int) -> Finder:
 
 
 def joined(new: Ensemble, old: Ensemble) -> Ensemble:
-    """The new maps and as many of the old ones vote together, since a few scans would make a network forget the rest."""
+    """The new maps vote with as many of the old ones, since a few scans would make a network forget the rest."""
     pairs = zip((*new.weights, *new.biases), (*old.weights, *old.biases), strict=True)
     arrays = tuple(np.concatenate([ours, theirs[: len(ours)]]) for ours, theirs in pairs)
     return Ensemble(arrays[: len(new.weights)], arrays[len(new.weights) :])
