@@ -169,6 +169,7 @@ def test_review_walks_through_the_doubtful_scans_and_the_numbers_follow_a_drag(o
         mended = line(page, 1)
         press(page, "r")
         expect(area).to_have_text(before)
+        assert not np.array_equal(line(page, 1), mended)
         press(page, "z")
         assert np.array_equal(line(page, 1), mended)
         press(page, "Enter")
