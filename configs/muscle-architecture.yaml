@@ -1,6 +1,6 @@
 # Thickness, fascicles and echo intensity of a muscle that was scanned along its length.
 # Unnamed layers are layer1, layer2 and so on from the top; if you named yours, put those names here.
-#   gumbelscan run scans -o out --model muscle.model --config configs/muscle-architecture.yaml --ruler 5
+#   gumbelscan run scans -o out --model muscle --config configs/muscle-architecture.yaml --ruler 5
 #   gumbelscan measure scans --contours bands --shape layers --config configs/muscle-architecture.yaml -o out
 measurements:
   # From centre to centre of the aponeuroses. Many protocols want `faces: inner`, or `direction: perpendicular`.

@@ -7,8 +7,9 @@ import numpy as np
 from gumbelscan.learning.features.maps import CellGrid
 from gumbelscan.learning.features.scan import Doubles, Scan, blur
 
-_LEAST_LIMIT = 1.3
-_LIMIT_OVER_USUAL = 1.7
+_LEAST_LIMIT, _LEAST_REGIONS_LIMIT = 1.3, 1.15
+"""Other anatomy seldom has layers that fit, but it often has an oval, so only this test keeps that from passing."""
+_LIMIT_OVER_USUAL = 1.35
 _LEFT_OUT = 40
 
 
@@ -72,11 +73,11 @@ def traits_of(scan: Scan, grid: CellGrid) -> Doubles:
     )
 
 
-def learn_novelty(traits: Doubles) -> Novelty:
+def learn_novelty(traits: Doubles, layers: bool) -> Novelty:
     """From (images and views, traits). The limit grows with how novel each training image is to the others."""
     left_out = np.arange(len(traits))[:: len(traits) // _LEFT_OUT + 1]
     usual = np.median([_fit(np.delete(traits, index, axis=0), 0).of(traits[index]) for index in left_out])
-    return _fit(traits, max(_LEAST_LIMIT, _LIMIT_OVER_USUAL * float(usual)))
+    return _fit(traits, max(_LEAST_LIMIT if layers else _LEAST_REGIONS_LIMIT, _LIMIT_OVER_USUAL * float(usual)))
 
 
 def _fit(traits: Doubles, limit: float) -> Novelty:

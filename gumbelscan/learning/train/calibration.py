@@ -12,7 +12,7 @@ from gumbelscan.learning.search.candidates import Candidate
 _MOST_RISK = 0.1
 """The chance of a gross miss at the edge of ok. Most results lie far within it."""
 _MOST_LEEWAY = 1.5
-_WARINESS = 0.3
+_WARINESS = 1.3
 _HOPELESS = 4
 """A structure was not learned if its usual error is this many gross ones: a Dice overlap of 0.6."""
 _VIEW_WEIGHT = 0.5
@@ -41,9 +41,9 @@ def learn_risk(trials: Sequence[Trial], closed: bool) -> Risk:
 
     odds, slope = _logistic(design, errors > 1, weights)
     most = middle + min((np.log(_MOST_RISK / (1 - _MOST_RISK)) - odds) / max(slope, 1), _MOST_LEEWAY)
-    if np.mean(errors[plain > 0] > 1) > 1 / 3:
-        # Where misses are common, a result must be less suspect than nearly every one of them.
-        most = min(most, np.quantile(own.sum(axis=1)[errors > 1], 0.01) - _WARINESS)
+    if (missed := np.mean(errors[plain > 0] > 1)) > 1 / 3:
+        # Where misses are common, a result must be clearly less suspect than nearly every one of them.
+        most = min(most, np.quantile(own.sum(axis=1)[errors > 1], 0.01) - _WARINESS * missed)
     learned = np.median(errors[plain > 0]) < _HOPELESS
 
     weighted, logs = design.T * weights, np.log(errors + 0.05)

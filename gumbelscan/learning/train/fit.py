@@ -77,7 +77,7 @@ def learn_model(
         tuple(_structure(index, finder, held_out, examples) for index, finder in enumerate(searcher.finders)),
         survey.transposed,
         searcher.rounds,
-        learn_novelty(np.array([each.traits for each in held_out])),
+        learn_novelty(np.array([each.traits for each in held_out]), bool(survey.layers)),
         seed,
         planes,
         searcher.weights,
