@@ -65,12 +65,10 @@ def learn_presence(trials: Sequence[Trial]) -> Presence | None:
     found = np.mean([each.error <= 1 for each in trials if each.error is not None and not each.augmented])
     if not len(lacking) or (np.mean(there[:, None] > lacking) < _LEAST_SEPARATION and found >= _RELIABLE):
         return None
-    # Between the weakest that were there and the strongest that were not, whichever is the lower, nothing is sure.
-    low, high = sorted([np.quantile(there, 0.03), np.quantile(lacking, 0.95)])
-    gap = max(np.median(there) - np.median(lacking), 0) / 8
-    if np.quantile(lacking, 0.95) < np.quantile(there, 0.03):
-        low = high = (low + high) / 2
-    return Presence(float(low - gap), float(high + gap))
+    # Nothing is sure around the middle between the two kinds, nor where a weak one was there or a strong one was not.
+    middle, gap = (np.median(there) + np.median(lacking)) / 2, max(np.median(there) - np.median(lacking), 0) / 8
+    absent, unsure = min(middle, np.quantile(there, 0.03)), max(middle, np.quantile(lacking, 0.95))
+    return Presence(float(absent - gap), float(unsure + gap))
 
 
 def _logistic(design: Doubles, outcomes: np.ndarray, weights: Doubles) -> Doubles:
