@@ -65,10 +65,10 @@ def learn_presence(trials: Sequence[Trial]) -> Presence | None:
     found = np.mean([each.error <= 1 for each in trials if each.error is not None and not each.augmented])
     if not len(lacking) or (np.mean(there[:, None] > lacking) < _LEAST_SEPARATION and found >= _RELIABLE):
         return None
-    # Nothing is sure around the middle between the two kinds, nor where a weak one was there or a strong one was not.
+    # A structure that is there can be far fainter than any tracing showed, so absence must look as it usually does.
     middle, gap = (np.median(there) + np.median(lacking)) / 2, max(np.median(there) - np.median(lacking), 0) / 8
-    absent, unsure = min(middle, np.quantile(there, 0.03)), max(middle, np.quantile(lacking, 0.95))
-    return Presence(float(absent - gap), float(unsure + gap))
+    absent = min(np.median(lacking) + gap, np.quantile(there, 0.03) - gap)
+    return Presence(float(absent), float(max(middle, np.quantile(lacking, 0.95)) + gap))
 
 
 def _logistic(design: Doubles, outcomes: np.ndarray, weights: Doubles) -> Doubles:
