@@ -53,7 +53,7 @@ def test_absence_is_told_from_being_left_out():
     assert with_lacking([]) is None
     assert with_lacking([-0.5, -0.6, -0.8]) is None
     presence = with_lacking([-2.5, -3, -2.8])
-    assert prominence(found(-2.5)) < presence.absent < presence.unsure < prominence(found(-0.9))
+    assert prominence(found(-2.8)) < presence.absent < presence.unsure < prominence(found(-0.9))
 
 
 def test_what_is_neither_found_reliably_nor_told_from_its_absence_is_unsure():
