@@ -107,7 +107,10 @@ def waits(address, ask, examples, count):
     from playwright.sync_api import sync_playwright
 
     def until(condition):
+        deadline = time.monotonic() + 60
         while not page.evaluate(condition):
+            if time.monotonic() > deadline:
+                raise SystemExit(f"No answer on {page.text_content('#name')}: {page.text_content('#hint')}")
             time.sleep(0.05)
 
     model_s = []
@@ -120,7 +123,10 @@ def waits(address, ask, examples, count):
         for done in range(1, count + 1):
             page.keyboard.press("Enter")
             saved = time.perf_counter()
-            until(f"waits.key.length === {done}")
+            until(f"waits.key.length === {done} || editor.notice")
+            if page.evaluate(f"waits.key.length < {done}"):  # a rough tracing is queried once
+                page.keyboard.press("Enter")
+                until(f"waits.key.length === {done}")
             name, structure = page.evaluate("[editor.card.name, editor.slot.name]")
             xy = ScriptedUser(next(each for each in examples[name].contours if each.name == structure), None).truth
             page.keyboard.press("Delete")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from gumbelscan.core.geometry import Grey
@@ -15,6 +16,8 @@ from gumbelscan.snapping.guide import guide_through
 _KNOT_SPACING_PX = 25
 _LOOSENED_PX = 10
 _MOST_GAP_VERTICES = 2000
+_MOST_DETOUR = 1.15
+"""Of an outline's length over its hull's."""
 
 
 class Click(NamedTuple):
@@ -35,7 +38,15 @@ def follow(image: Grey, curves: Sequence[XY], clicks: Sequence[Click], closed: b
     anchors = arrange(base, clicked, closed)
     anchors = [replace(each, xy=_settled(image, each)) for each in anchors]
     xy = _joined(image, anchors, closed) if len(anchors) > 1 else anchors[0].xy
+    if closed and len(clicks) > 2 and any(len(each.xy) > 1 for each in clicked) and _doubles_back(xy):
+        # A curve runs past another click or curve, so the clicks alone show the way round.
+        return follow(image, (), clicks, closed, base)
     return np.clip(xy, -0.5, np.array(image.shape[::-1]) - 0.5)
+
+
+def _doubles_back(outline: XY) -> bool:
+    xy = outline.astype(np.float32)
+    return bool(cv2.arcLength(xy, True) > _MOST_DETOUR * cv2.arcLength(cv2.convexHull(xy), True))
 
 
 def _settled(image: Grey, anchor: Anchor) -> XY:

@@ -125,3 +125,15 @@ def test_the_detectors_curves_lose_their_wobble_and_keep_their_bend():
 def test_any_clicks_give_a_contour_inside_the_image(clicks, closed, base):
     xy = follow(BAND, [CURVE], [Click(*each) for each in clicks], closed, base)
     assert ((xy >= -0.5) & (xy <= [399.5, 299.5])).all()
+
+
+def test_a_curve_that_runs_past_another_click_does_not_tangle_a_region():
+    def ring(degrees):
+        return 150 + 100 * np.column_stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees))])
+
+    # The second curve overlaps the first, too far inside it to count as alongside.
+    curves = [ring(np.arange(-80.0, 120)), 150 + 0.7 * (ring(np.arange(20.0, 260)) - 150)]
+    points = [*ring(np.array([0.0])), curves[1][180], *ring(np.array([120.0, 270]))]
+    image, clicks = np.full((300, 300), 90, np.uint8), [Click(*each, True, 8) for each in points]
+    assert np.array_equal(follow(image, curves, clicks, True), follow(image, (), clicks, True))
+    assert len(follow(image, curves[:1], clicks[:1], True)) > 100, "a lone curve is still taken"
