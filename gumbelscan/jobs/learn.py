@@ -66,7 +66,7 @@ def learn(
 
     with traced_set(settings, list_scans(settings), contours, shape, show_progress) as traced:
         examples = [
-            example for _, example in sorted(traced.map(partial(_example, settings.framing), measured=_MAY_BE_BLANK))
+            example for _, example in sorted(traced.map(partial(_example_at, settings.framing), measured=_MAY_BE_BLANK))
         ]
     taken = _vouched_for(examples, traced.origins, traced.scans.notices)
     if structures:
@@ -113,8 +113,7 @@ def _vouched_for(examples: list[Example], origins: Mapping[str, Origin], notices
         )
     taken = []
     for example in seen:
-        # A model learns outer boundaries, so a hole does it no harm.
-        doubted = [each for each in example.contours if any(not doubt.startswith(HOLES) for doubt in each.doubts)]
+        doubted = [each for each in example.contours if is_slip(each)]
         if example.name in rows and rows[example.name].grade == "excluded":
             notices.append(f"Left out {example.name}, which was excluded.")
             continue
@@ -138,6 +137,15 @@ def _only(names: Sequence[str], examples: Sequence[Example]) -> list[Example]:
     ]
 
 
-def _example(framing: Framing, place: Place, frame: Frame, contours: tuple[Contour, ...]) -> Example:
+def is_slip(contour: Contour) -> bool:
+    """Whether it is in too much doubt to learn from. A model learns outer boundaries, so a hole does it no harm."""
+    return any(not doubt.startswith(HOLES) for doubt in contour.doubts)
+
+
+def as_example(name: str, frame: Frame, contours: tuple[Contour, ...], framing: Framing) -> Example:
     scan = prepare(pane_of(frame, contours), framing)
-    return Example(place.name, scan.image, scan.window, scan.flip.contours(contours))
+    return Example(name, scan.image, scan.window, scan.flip.contours(contours))
+
+
+def _example_at(framing: Framing, place: Place, frame: Frame, contours: tuple[Contour, ...]) -> Example:
+    return as_example(place.name, frame, contours, framing)

@@ -5,17 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gumbelscan.config.settings import Settings
-from gumbelscan.core.frame import Frame, pane_of
+from gumbelscan.core.frame import Frame
 from gumbelscan.core.geometry import Contour
 from gumbelscan.core.window import Framing
 from gumbelscan.io.inputs import Place
-from gumbelscan.io.tracings.plausible import HOLES
+from gumbelscan.jobs.learn import as_example, is_slip
 from gumbelscan.jobs.scans import frames_at
 from gumbelscan.learning.model import Model
 from gumbelscan.learning.train.examples import MIN_TRACINGS, Example
 from gumbelscan.learning.train.fit import learn_model
 from gumbelscan.pipeline import analyse_frame
-from gumbelscan.window.upright import prepare
 
 _EFFORT = 0.3
 """Of the final model's. A proposal is worth more soon than slightly better."""
@@ -27,10 +26,7 @@ Doubt = tuple[float, int]
 def example_of(name: str, frame: Frame, contours: Sequence[Contour], framing: Framing) -> Example | None:
     """None for a tracing that is in doubt, so that no slip is proposed again."""
     lines = tuple(each for each in contours if len(each.xy) > 1)
-    if any(not doubt.startswith(HOLES) for each in lines for doubt in each.doubts):
-        return None
-    scan = prepare(pane_of(frame, lines), framing)
-    return Example(name, scan.image, scan.window, scan.flip.contours(lines))
+    return None if any(map(is_slip, lines)) else as_example(name, frame, lines, framing)
 
 
 def learn_quickly(given: Model | None, examples: Sequence[Example]) -> Model | None:
