@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.common import read_examples
-from gumbelscan.io.models.file import model_bytes, model_path
+from gumbelscan.io.models.file import model_bytes
+from gumbelscan.io.models.ready_made import model_path
 from gumbelscan.learning.train.fit import learn_model
 from gumbelscan.measurements.definitions import Definition
 

@@ -12,7 +12,7 @@ from gumbelscan.io.files import file_sha256
 from gumbelscan.io.images.frames import read_frames
 from gumbelscan.io.inputs import Input, Place, find_inputs
 from gumbelscan.io.kinds import scan_stem
-from gumbelscan.io.models.file import model_path
+from gumbelscan.io.models.ready_made import model_path
 from gumbelscan.io.tables.own import csv_bytes
 from gumbelscan.io.tables.per_image import read_spacings
 from gumbelscan.measurements.subjects import subject_of

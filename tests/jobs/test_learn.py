@@ -12,7 +12,7 @@ from PIL import Image
 
 import gumbelscan as api
 from gumbelscan.core.geometry import fill
-from gumbelscan.io.models.file import model_path
+from gumbelscan.io.models.ready_made import model_path
 from gumbelscan.io.run_folder.write import contours_csv
 from gumbelscan.learning.train.fit import learn_model
 from tests.cli import gumbelscan, rows

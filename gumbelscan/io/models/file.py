@@ -10,10 +10,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from gumbelscan.config.settings import READY_MADE
 from gumbelscan.core.errors import Refusal
 from gumbelscan.io.files import BAD_ZIP, decoding, open_file, parse_json, reading, typed, zip_bytes
 from gumbelscan.io.models import version1, version2
+from gumbelscan.io.models.ready_made import model_path
 from gumbelscan.io.models.schema import Arrays, Manifest, from_parts, to_parts
 from gumbelscan.learning.model import Model
 
@@ -32,12 +32,6 @@ def model_bytes(model: Model) -> bytes:
         np.save(file := io.BytesIO(), np.ascontiguousarray(array), allow_pickle=False)
         members[f"{name}.npy"] = file.getvalue()
     return zip_bytes(members)
-
-
-def model_path(given: str | Path) -> Path:
-    """The file of a model, which for a ready-made one lies in the package."""
-    path = Path(given)
-    return Path(__file__).with_name(f"{path}.model") if path in READY_MADE and not path.is_file() else path
 
 
 def read_model(path: str | Path) -> Model:

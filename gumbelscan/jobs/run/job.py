@@ -16,7 +16,7 @@ from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import UsageError
 from gumbelscan.core.window import Framing
 from gumbelscan.io.files import file_sha256
-from gumbelscan.io.models.file import model_path
+from gumbelscan.io.models.ready_made import model_path
 from gumbelscan.io.run_folder.read import read_run
 from gumbelscan.jobs.corrections.follow import Following
 from gumbelscan.jobs.corrections.reviews import Reviews

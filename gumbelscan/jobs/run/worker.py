@@ -15,7 +15,8 @@ from gumbelscan.io.files import file_sha256
 from gumbelscan.io.images.frames import read_layout
 from gumbelscan.io.images.stored import Layout
 from gumbelscan.io.inputs import Input, Place
-from gumbelscan.io.models.file import model_path, read_model
+from gumbelscan.io.models.file import read_model
+from gumbelscan.io.models.ready_made import model_path
 from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.io.run_folder.write import points_csv
 from gumbelscan.io.tracings.imagej import roi_zip_bytes
