@@ -78,9 +78,12 @@ def test_a_scan_is_traced_with_one_click_on_a_curve_and_a_few_round_a_region(tra
     page, number = traced, traced.number
     press(page, "Enter")
     expect(page.locator("#hint")).to_contain_text("or press A if it is absent")
+    page.evaluate("void editor.inTurn(() => new Promise((resolve) => (window.answer = resolve)))")
     click(page, fascia(number)[30])
     press(page, "Enter", "c")
-    line(page)
+    page.evaluate("answer()")
+    expect(page.locator("#hint")).to_contain_text("round cyst")
+    assert page.get_attribute("#curves", "aria-pressed") == "false", "keys wait for a slow server, in their order"
     click(page, *cyst(number)[::15])
     press(page, "Enter")
     expect(page.locator("#name")).not_to_have_text(f"s{number}")
@@ -90,7 +93,8 @@ def test_a_scan_is_traced_with_one_click_on_a_curve_and_a_few_round_a_region(tra
     assert nearest(fascia(number), layer.coordinates().astype(float))[0].mean() < 1.5
     assert nearest(cyst(number), region.coordinates() - 0.5)[0].mean() < 1.5
 
-    press(page, "Escape")
+    with page.expect_event("load"):
+        press(page, "Escape")
     expect(page.locator("#counts")).to_contain_text("1 traced")
     press(page, "f", "Enter")
     expect(page.locator("#ending")).to_contain_text("A model needs at least 3")

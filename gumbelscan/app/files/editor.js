@@ -148,11 +148,11 @@ byId("restore").onclick = () =>
     editor.show();
   });
 for (const button of SWITCHES) {
-  button.onclick = () => {
-    if (!editor.card) return;
-    if (!switchedOff.delete(switchOf(button))) switchedOff.add(switchOf(button));
-    editor.show();
-  };
+  button.onclick = () =>
+    editor.inTurn(() => {
+      if (!switchedOff.delete(switchOf(button))) switchedOff.add(switchOf(button));
+      editor.show();
+    });
 }
 shortcuts.Space = () => editor.inTurn(() => editor.select((editor.active + 1) % editor.slots.length));
 shortcuts["Shift+Space"] = () => editor.inTurn(() => editor.select((editor.active || editor.slots.length) - 1));
