@@ -1,4 +1,4 @@
-"""The one way that loops are compiled. numba takes half a second to load, so it is loaded by the first loop to run."""
+"""The one way that loops are compiled. numba is slow to load, so it is loaded by the first loop to run."""
 
 import logging
 from collections.abc import Callable
@@ -27,9 +27,30 @@ def jit(function: Function) -> Function:
     The cache notices changes to the function's own file only, so a kernel and its helpers belong together.
     """
     try:
-        return cast(Function, _numba().njit(cache=True, **_OPTIONS)(function))
+        compiled = _numba().njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:
         return cast(Function, _numba().njit(**_OPTIONS)(function))
+    compiled._cache = _quick_cache()(function)
+    return cast(Function, compiled)
+
+
+@cache
+def _quick_cache() -> type:
+    from numba.core.caching import FunctionCache
+    from numba.core.runtime import rtsys
+
+    class QuickCache(FunctionCache):
+        """numba's own refreshes its context first. That loads all of the compiler, and SciPy, for no finished code."""
+
+        def load_overload(self, signature: Any, context: Any) -> Any:
+            rtsys.initialize(context)
+            context.refresh = lambda: None
+            try:
+                return super().load_overload(signature, context)
+            finally:
+                del context.refresh
+
+    return QuickCache
 
 
 @cache
