@@ -17,11 +17,15 @@ from gumbelscan.core.palette import OWN_PICTURE, PALETTE
 from gumbelscan.io.files import MAX_PIXELS, check_size, decoding, open_file
 from gumbelscan.io.images.stored import Layout, Stored, aspect_of
 
+_HEADER_BYTES = 4096
+_OWN_COMMENT = struct.pack(">2H", 0xFFFE, 2 + len(OWN_PICTURE)) + OWN_PICTURE.encode()
+"""As a segment of a JPEG file."""
+
 
 def layout(path: Path) -> Layout:
-    with _opened(path) as (picture, frame_count):
-        about = picture.metadata(index=0, exclude_applied=False)
-    if about.get("comment") == OWN_PICTURE.encode() or _has_overlay_palette(path):
+    with _opened(path) as (_, frame_count), path.open("rb") as file:
+        header = file.read(_HEADER_BYTES)
+    if _OWN_COMMENT in header or PALETTE.tobytes() in header:
         raise NotAScan("is a picture of results that gumbelscan drew")
     return Layout(frame_count)
 
@@ -74,11 +78,6 @@ def _opened(path: Path) -> Iterator[tuple[Any, int]]:
         with picture:
             check_size(*picture.properties(index=0).shape[:2])
             yield picture, 1 if still else picture.properties(index=...).n_images or 1
-
-
-def _has_overlay_palette(path: Path) -> bool:
-    with path.open("rb") as file:
-        return PALETTE.tobytes() in file.read(4096)
 
 
 def _deep_colour_png(path: Path) -> NDArray | None:

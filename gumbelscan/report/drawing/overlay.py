@@ -1,17 +1,17 @@
 """A scan with its results drawn on it, pixel for pixel, as a palette PNG.
 
 A palette picture is a third of the bytes of an RGB one, and compressing those bytes is nearly all of the cost.
-imageio cannot write a palette, so Pillow is called directly.
 """
 
+import struct
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import cv2
+import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -24,6 +24,8 @@ from gumbelscan.core.window import Window
 _FRACTION_BITS = 4
 _DIAGONAL_PER_LINE_PX = 650
 _WIDEST_RING_PX = 7
+_PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
+_PALETTE_TYPE = 3
 
 Canvas = NDArray[np.uint8]
 
@@ -125,9 +127,18 @@ def _end_bars(caliper: Contour, reach_px: float) -> list[Contour]:
 
 def encode(canvas: Canvas) -> bytes:
     """A PNG file of indices into `PALETTE`."""
-    picture = Image.fromarray(canvas)
-    picture.putpalette(PALETTE.tobytes())
-    file = BytesIO()
-    # Speckle holds few repeats to search for: run-length matching is quicker than zlib's usual search.
-    picture.save(file, "PNG", compress_level=1, compress_type=zlib.Z_RLE)
-    return file.getvalue()
+    # Pillow and libpng leave a palette picture unfiltered and use zlib: half as long again, for a larger file.
+    # Here each row is its first index and then the differences, after the number of that filter.
+    rows = np.ones((canvas.shape[0], 1 + canvas.shape[1]), np.uint8)
+    rows[:, 1] = canvas[:, 0]
+    np.subtract(canvas[:, 1:], canvas[:, :-1], out=rows[:, 2:])
+    chunks = {
+        b"IHDR": struct.pack(">2I5B", canvas.shape[1], canvas.shape[0], 8, _PALETTE_TYPE, 0, 0, 0),
+        b"PLTE": PALETTE.tobytes(),
+        b"IDAT": imagecodecs.deflate_encode(rows, level=1),
+        b"IEND": b"",
+    }
+    return _PNG_SIGNATURE + b"".join(
+        len(data).to_bytes(4) + kind + data + zlib.crc32(data, zlib.crc32(kind)).to_bytes(4)
+        for kind, data in chunks.items()
+    )
