@@ -1,4 +1,4 @@
-from gumbelscan.cli import main
+from gumbelscan.cli import as_program
 
 if __name__ == "__main__":
-    main(prog_name="gumbelscan")
+    as_program()

@@ -2,8 +2,9 @@
 
 import gc
 import os
+import pickle
 import time
-from multiprocessing.connection import Connection
+from io import BufferedWriter
 from pathlib import Path
 
 import psutil
@@ -15,10 +16,11 @@ def obey(order):
     if order == "hang":
         time.sleep(60)
     if order == "die while answering":
-        # The header of a long message, and no more.
-        (pipe,) = (each for each in gc.get_objects() if type(each) is Connection and each.writable)
-        os.write(pipe.fileno(), b"\0\1\0\0")
+        (pipe,) = (each for each in gc.get_objects() if type(each) is BufferedWriter and each.fileno() > 2)
+        os.write(pipe.fileno(), pickle.dumps(bytes(1000))[:100])
         os._exit(3)
+    if order == "print":
+        print("chatter", flush=True)
     if order == "raise":
         raise KeyError("oops")
     if isinstance(order, Path) and not order.exists():  # dies the first time only

@@ -1,29 +1,24 @@
 """Worker processes on this machine.
 
-Each worker is a joblib (loky) process with pipes of its own. When one dies or hangs, the task to blame is therefore
+Each worker is a process with pipes of its own. When one dies or hangs, the task to blame is therefore
 the oldest that it holds, and the other workers carry on. It also avoids Windows' limit of 61 processes to a pool.
 `joblib.Parallel` cannot do this job: it has no time limit per task, and one death ends all of its workers. Nor can
 loky's executor, which waits for ever if a worker dies half-way through sending a result.
 """
 
-import os
 import pickle
-import signal
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from multiprocessing.connection import Connection
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import Any, Generic, Self
+from typing import IO, Any, Generic, Self
 
-import psutil
 from joblib import cpu_count
-from joblib.externals.loky.backend import get_context
 
-from gumbelscan.batch import worker
+from gumbelscan.batch.launch import GREETING, launch
 from gumbelscan.batch.tasks import Failure, Result, Task
 from gumbelscan.core.errors import StoppedError
 
@@ -49,14 +44,9 @@ class _Worker:
         self.started = False
         self.waited_s = 0.0
         self._outbox: SimpleQueue[bytes | None] = SimpleQueue()
-        loky = get_context("loky")
-        (their_tasks, tasks), (outcomes, their_outcomes) = loky.Pipe(duplex=False), loky.Pipe(duplex=False)
-        arguments = (their_tasks, their_outcomes, os.getpid(), speaks, modules)
-        self._process = loky.Process(target=worker.serve, args=arguments, env=worker.ENVIRONMENT, daemon=True)
-        with their_tasks, their_outcomes, _interrupt_held():
-            self._process.start()
-            Thread(target=self._send, args=[tasks], daemon=True).start()
-            Thread(target=self._receive, args=[outcomes, inbox], daemon=True).start()
+        self._process = launch(speaks, modules)
+        Thread(target=self._send, args=[self._process.stdin], daemon=True).start()
+        Thread(target=self._receive, args=[self._process.stdout, inbox], daemon=True).start()
 
     def give(self, function: Callable[[Any], Any], job: _Job[Any]) -> None:
         self._outbox.put(pickle.dumps((function, job.task)))
@@ -64,20 +54,21 @@ class _Worker:
 
     def kill(self) -> None:
         self._outbox.put(None)
-        with suppress(psutil.NoSuchProcess):
-            if self._process.is_alive():
-                psutil.Process(self._process.pid).kill()
-        self._process.join()
+        self._process.kill()
+        self._process.wait()
 
-    def _send(self, pipe: Connection) -> None:
-        with pipe, suppress(OSError):
+    def _send(self, pipe: IO[bytes]) -> None:
+        with suppress(OSError), pipe:
             while message := self._outbox.get():
-                pipe.send_bytes(message)
+                pickle.dump(message, pipe)
+                pipe.flush()
 
-    def _receive(self, pipe: Connection, inbox: _Inbox) -> None:
-        with pipe, suppress(EOFError, OSError):
-            while True:
-                inbox.put((self, pipe.recv_bytes()))
+    def _receive(self, pipe: IO[bytes], inbox: _Inbox) -> None:
+        with pipe, suppress(EOFError, OSError, pickle.UnpicklingError):
+            if any(line.endswith(GREETING) for line in pipe):  # Python's own start may print first
+                inbox.put((self, GREETING))
+                while True:
+                    inbox.put((self, pickle.load(pipe)))
         inbox.put((self, None))
 
 
@@ -167,16 +158,3 @@ class LocalPool:
             yield suspect.task, Failure.of_death()
         else:
             waiting.appendleft(suspect)
-
-
-@contextmanager
-def _interrupt_held() -> Iterator[None]:
-    """A process started in here inherits the block, so that Ctrl-C cannot catch it half imported."""
-    if not hasattr(signal, "pthread_sigmask"):
-        yield
-        return
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)

@@ -1,5 +1,6 @@
 """The `gumbelscan` command. Each subcommand is the module of its name, imported only when it is called."""
 
+import gc
 import importlib
 import io
 import os
@@ -10,6 +11,7 @@ from typing import Any
 import click
 
 from gumbelscan import __version__
+from gumbelscan.batch.launch import head_start
 from gumbelscan.core.errors import GumbelscanError, StoppedError
 
 _COMMANDS = {
@@ -27,6 +29,14 @@ _COMMANDS = {
     "simulate": "Write simulated pork-loin scans with exact contours.",
     "defaults": "Print every setting with its default, as a config to edit.",
 }
+_WORKERS_NEED = {
+    "run": ("gumbelscan.jobs.run.worker", "numba"),
+    "evaluate": ("gumbelscan.jobs.evaluate.worker",),
+    "table": ("gumbelscan.jobs.table.worker", "numba"),
+    "learn": ("gumbelscan.jobs.traced",),
+    "measure": ("gumbelscan.jobs.measure",),
+    "report": ("gumbelscan.jobs.report.worker",),
+}
 
 
 class _Group(click.Group):
@@ -34,7 +44,14 @@ class _Group(click.Group):
         # Redirected on Windows, the output has a legacy encoding that lacks most of the world's letters.
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        # The cores belong to the workers, and BLAS threads spin on them from the moment NumPy is imported.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
         return super().main(*arguments, **options)
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if args[0] in _WORKERS_NEED:
+            ctx.with_resource(head_start(*_WORKERS_NEED[args[0]]))
+        return super().resolve_command(ctx, args)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
@@ -82,5 +99,12 @@ def main() -> None:
 
     `gumbelscan COMMAND --help` describes each command.
     """
-    # The cores belong to the workers, and BLAS threads spin on them from the moment NumPy is imported.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def as_program() -> None:
+    """`main`, in a process that does nothing else. Its imports leave many objects, which are not worth sweeping."""
+    gc.set_threshold(200_000)
+    try:
+        main(prog_name="gumbelscan")
+    finally:
+        gc.freeze()

@@ -8,7 +8,7 @@ from tests.hazards import obey
 
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_only_the_guilty_tasks_fail(jobs, tmp_path):
-    innocent = [*range(30), tmp_path / "killed by something else"]
+    innocent = [*range(30), "print", tmp_path / "killed by something else"]
     tasks = [*innocent[:10], "die", *innocent[10:20], "hang", "raise", "die while answering", *innocent[20:]]
     with LocalPool(jobs, timeout_s=2) as pool:
         outcomes = list(pool.map(obey, tasks))
@@ -25,7 +25,7 @@ def test_only_the_guilty_tasks_fail(jobs, tmp_path):
 
 def test_more_cores_than_windows_pools_allow_and_only_the_workers_needed():
     def workers():
-        return [each for each in psutil.Process().children() if "LokyProcess" in " ".join(each.cmdline())]
+        return [each for each in psutil.Process().children() if "gumbelscan.batch.worker" in " ".join(each.cmdline())]
 
     before = len(workers())
     with LocalPool(128) as pool:

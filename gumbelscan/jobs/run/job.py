@@ -80,7 +80,7 @@ def _pool(settings: Settings, inputs: int) -> ClusterPool | LocalPool:
     if settings.scheduler:
         return ClusterPool(settings.scheduler, settings.timeout)
     pool = LocalPool(settings.jobs, settings.timeout)
-    pool.start(inputs, "gumbelscan.jobs.run.worker", "gumbelscan.mixture.kernel")
+    pool.start(inputs, "gumbelscan.jobs.run.worker", "numba")
     return pool
 
 
