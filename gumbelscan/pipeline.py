@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.frame import Frame, pane_of
-from gumbelscan.core.geometry import Contour, GivenSpacing, Spacing
+from gumbelscan.core.geometry import DECIMALS, Contour, GivenSpacing, Spacing
 from gumbelscan.core.points import NO_POINTS, Points
 from gumbelscan.core.window import Window
 from gumbelscan.detectors.baselines import gradient_points, intensity_points
@@ -42,21 +43,24 @@ class Analysis:
     """The structures of the model that this frame does not have."""
 
 
-def analyse_frame(frame: Frame, settings: Settings, model: Model | None, spacing: GivenSpacing | None) -> Analysis:
-    """A given `spacing` overrides the frame's own calibration."""
-    scan = prepare(frame, settings.framing)
-    search = cache(lambda: search_echoes(scan.image, scan.window))
-    points = _detect(scan, settings, search)
+class Found(NamedTuple):
+    """What the search of a frame gives. Neither the scale nor the measurements change it."""
+
+    points: Points
     contours: tuple[Contour, ...] = ()
-    if model:
-        # The model learned from the default detector's echoes, whichever points are reported.
-        evidence = search().evidence()
-        contours = trim_to_tissue(find_contours(model, scan.image, scan.window, evidence), scan.image, scan.window)
-    else:
-        settings = replace(settings, measurements=())
-    found = _measure(scan, scan.flip.points(points), scan.flip.contours(contours), settings, spacing)
+
+
+def analyse_frame(
+    frame: Frame, settings: Settings, model: Model | None, spacing: GivenSpacing | None, earlier: Found | None = None
+) -> Analysis:
+    """A given `spacing` overrides the frame's own calibration. What was found `earlier` is not searched for again."""
+    scan = prepare(frame, settings.framing)
+    points, contours = earlier or _search(scan, settings, model)
+    if model is None:
+        return _measure(scan, points, (), replace(settings, measurements=()), spacing)
     present = {contour.name for contour in contours}
-    return replace(found, absent=tuple(name for name in model.optional if name not in present)) if model else found
+    absent = tuple(name for name in model.optional if name not in present)
+    return replace(_measure(scan, points, contours, settings, spacing), absent=absent)
 
 
 def measure_frame(
@@ -64,6 +68,19 @@ def measure_frame(
 ) -> Analysis:
     """As `analyse_frame`, for contours that are known already. It seeks no points."""
     return _measure(prepare(pane_of(frame, contours), settings.framing), NO_POINTS, contours, settings, spacing)
+
+
+def _search(scan: Upright, settings: Settings, model: Model | None) -> Found:
+    search = cache(lambda: search_echoes(scan.image, scan.window))
+    points = scan.flip.points(_detect(scan, settings, search))
+    if model is None:
+        return Found(points)
+    # The model learned from the default detector's echoes, whichever points are reported.
+    upright = trim_to_tissue(
+        find_contours(model, scan.image, scan.window, search().evidence()), scan.image, scan.window
+    )
+    # They are measured as they are written, so that their file gives the same numbers.
+    return Found(points, tuple(replace(each, xy=each.xy.round(DECIMALS)) for each in scan.flip.contours(upright)))
 
 
 def _measure(

@@ -9,9 +9,8 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from gumbelscan.core.errors import UsageError
-from gumbelscan.core.geometry import Contour
+from gumbelscan.core.geometry import DECIMALS, Contour
 from gumbelscan.io.tracings.marks import MAX_STRUCTURES
-from gumbelscan.io.tracings.stamps import DECIMALS
 
 Coordinate = Annotated[float, Meta(ge=-1e5, le=1e5)]
 Vertices = list[tuple[Coordinate, Coordinate]]

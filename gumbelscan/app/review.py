@@ -96,7 +96,7 @@ class ReviewDesk:
         try:
             marks = self.scan(number).marks() | {"tracing": line_marks(tracing_in(self._tracings.get(row.name)))}
             if row.points is not None:
-                marks["points"] = read_points(self._output, row.name)[0].round(1).ravel().tolist()
+                marks["points"] = read_points(self._output, row.name).xy.round(1).ravel().tolist()
             slots = slots_of(self._structures, self._contours(row))
         except InputError as error:
             return state | {"problem": f"No picture: {error}"}

@@ -74,9 +74,9 @@ class OutputFolder:
 
     def write(self, name: str, data: bytes) -> bool:
         """Says whether that changed anything."""
-        path, checksum = self.path / name, _checksum(data)
+        path, checksum = self.path / name, checksum_of(data)
         with self.writing(name):
-            present = self._present(name)
+            present = self.present(name)
             if present == checksum:
                 return False
             if present:
@@ -105,9 +105,16 @@ class OutputFolder:
     def written(self, prefix: str) -> list[str]:
         return self._ledger.starting_with(prefix)
 
+    def present(self, name: str) -> str | None:
+        """The checksum of a file as it is now; None if there is none."""
+        try:
+            return checksum_of((self.path / name).read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
     def theirs(self, name: str) -> str | None:
         """The checksum of a file that the user has put here or changed; None for any other."""
-        return self._present(name) if self._is_foreign(name) else None
+        return self.present(name) if self._is_foreign(name) else None
 
     def edited(self, names: Iterable[str]) -> list[str]:
         """Those of `names` that were written here and have been changed since."""
@@ -140,16 +147,10 @@ class OutputFolder:
 
     def _is_foreign(self, name: str) -> bool:
         with self.writing(name):
-            present = self._present(name)
+            present = self.present(name)
         own = self._ledger.get(name)
-        return present is not None and (own is None or present not in [*own, _checksum(b"")])
-
-    def _present(self, name: str) -> str | None:
-        try:
-            return _checksum((self.path / name).read_bytes())
-        except (FileNotFoundError, NotADirectoryError):
-            return None
+        return present is not None and (own is None or present not in [*own, checksum_of(b"")])
 
 
-def _checksum(data: bytes) -> str:
+def checksum_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]

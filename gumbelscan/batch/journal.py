@@ -3,14 +3,15 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from gumbelscan.batch.folder import OutputFolder
+from gumbelscan.batch.folder import OutputFolder, checksum_of
 from gumbelscan.core.errors import UsageError
 
 _RUN = ""
 
 
 class Journal:
-    """An input's record says what it was when its frames were done; a frame's record lists its files and its rows.
+    """An input's record says what it was when its frames were done. A frame's record has its rows, the checksums of
+    its files, and its `terms`: whatever else they depend on, in a few letters.
 
     `results` are the prefixes of the frames' files. `derived` are the prefixes of files made from all frames
     together, which are deleted as soon as any frame changes. Users may edit the results below `editable`, and their
@@ -70,21 +71,47 @@ class Journal:
                 self._frames.set(_frame_key(key, index), None)
             self._inputs.set(key, record)
 
-    def missing(self, key: str) -> list[int]:
-        """The frames that were never done, or whose files have since been deleted."""
-        records = (self._frames.get(_frame_key(key, index)) for index in range(self._inputs.get(key)["frames"]))
-        return [i for i, record in enumerate(records) if not (record and all(map(self._folder.holds, record["files"])))]
+    def amend(self, key: str, record: Mapping[str, Any]) -> None:
+        """Change an input's record, and keep its frames."""
+        if record != self._inputs.get(key):
+            self._invalidate()
+            with self._folder.writing("the journal"):
+                self._inputs.set(key, record)
 
-    def finish(self, key: str, index: int, files: Mapping[str, bytes], rows: Any) -> None:
+    def missing(self, key: str, terms: str) -> list[int]:
+        """The frames that were never done on these terms, or whose files have since been deleted."""
+        records = (self._frames.get(_frame_key(key, index)) for index in range(self._inputs.get(key)["frames"]))
+        return [
+            index
+            for index, record in enumerate(records)
+            if not (record and record.get("terms") == terms and all(map(self._folder.holds, record["files"])))
+        ]
+
+    def intact(self, key: str, index: int, prefixes: tuple[str, ...]) -> Any:
+        """The rows of a frame, if its files below `prefixes` are still as it wrote them. Otherwise None."""
+        record = self._frames.get(_frame_key(key, index)) or {}
+        if "terms" not in record:
+            return None
+        files = {name: written for name, written in record["files"].items() if name.startswith(prefixes)}
+        with self._folder.writing("the journal"):
+            return record["rows"] if all(self._folder.present(name) == files[name] for name in files) else None
+
+    def forget(self, key: str, index: int) -> None:
+        if _frame_key(key, index) in self._frames:
+            self._invalidate()
+            with self._folder.writing("the journal"):
+                self._frames.set(_frame_key(key, index), None)
+
+    def finish(self, key: str, index: int, terms: str, files: Mapping[str, bytes], rows: Any) -> None:
         """Write a frame's files, and only then record it as done."""
         self._invalidate()
+        self.forget(key, index)
         with self._folder.writing("the journal"):
-            if _frame_key(key, index) in self._frames:
-                self._frames.set(_frame_key(key, index), None)
             for name, data in files.items():
                 if not (name.startswith(self._editable) and self._folder.theirs(name)):
                     self._folder.write(name, data)
-            self._frames.set(_frame_key(key, index), {"files": list(files), "rows": rows})
+            checksums = {name: checksum_of(data) for name, data in files.items()}
+            self._frames.set(_frame_key(key, index), {"terms": terms, "files": checksums, "rows": rows})
 
     def rows(self, key: str) -> Iterator[Any]:
         """The rows of each frame of an input, in order; None for a frame that is not done."""

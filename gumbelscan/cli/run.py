@@ -36,7 +36,8 @@ def command(config: Path | None, **options: Any) -> None:
 
     echo_scans(summary.scans, summary.output)
     tally = summary.tally
-    reused = f" ({summary.reused:,} done earlier)" if summary.reused else ""
+    earlier = {"done earlier": summary.reused, "found earlier and measured again": summary.remeasured}
+    reused = "".join(f" ({count:,} {how})" for how, count in earlier.items() if count)
     done = counted(tally.frames - tally.failed, "frame")
     click.echo(f"{done}{reused}, {counted(tally.points, 'point')}, {time.perf_counter() - started:.1f} s.")
     echo_scales(tally, settings)

@@ -18,6 +18,9 @@ Shape = Literal["region", "layers"]
 
 MM_PER_PIXEL_RANGE = (1e-5, 100)
 
+DECIMALS = 2
+"""Of coordinates as they are written."""
+
 Source = Literal["model", "corrected", "accepted", "traced"]
 """Who answers for a contour: a model, or a person who moved, approved or drew it."""
 

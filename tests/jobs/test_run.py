@@ -13,7 +13,8 @@ import gumbelscan as api
 from tests.cli import gumbelscan, launch, rows
 from tests.hazards import contents
 
-SAMPLES = sorted((Path(__file__).parents[2] / "sample_data/images").iterdir())
+ROOT = Path(__file__).parents[2]
+SAMPLES = sorted((ROOT / "sample_data/images").iterdir())
 
 
 @pytest.fixture
@@ -96,6 +97,28 @@ def test_other_settings_replace_the_results_and_spare_the_users_files(scans, tmp
     assert "replaced" in gumbelscan("run", scans, "-o", out, *options)
     assert [path.name for path in (out / "overlays").iterdir()] == ["notes.txt"]
     assert [row["points"] for row in rows(out / "summary.csv")] == ["200"] * 3
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ["--spacing", 0.25, "--units", "cm"],
+        ["--probe-width", 120],
+        ["--config", ROOT / "configs/pig-loin.yaml"],
+        ["--no-overlays"],
+    ],
+)
+def test_another_scale_or_other_measurements_need_no_new_search(scans, tmp_path, change):
+    frames = [Image.open(sample) for sample in SAMPLES[4:7]]
+    frames[0].save(scans / "clip.tif", save_all=True, append_images=frames[1:])
+    Image.open(SAMPLES[8]).rotate(180).save(scans / "doubtful.png")
+    words = ["run", scans, "--model", ROOT / "tests/io/models/version-1.model", "--flip-horizontal", "--jobs", 1]
+    gumbelscan(*words, "-o", tmp_path / "out")
+    before = contents(tmp_path / "out")
+    (tmp_path / "out/contours/a.csv").unlink()
+    assert "7 frames (6 found earlier and measured again)" in gumbelscan(*words, *change, "-o", tmp_path / "out")
+    gumbelscan(*words, *change, "-o", tmp_path / "fresh")
+    assert contents(tmp_path / "out") == contents(tmp_path / "fresh") != before
 
 
 def test_the_results_of_another_folder_are_not_replaced(scans, tmp_path):

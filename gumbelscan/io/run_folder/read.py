@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gumbelscan.config.files import make_settings
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import Refusal, UsageError
 from gumbelscan.core.geometry import Contour
+from gumbelscan.core.points import NO_POINTS, Points
 from gumbelscan.io.files import decoding, reading, typed
 from gumbelscan.io.run_folder.rows import MEASUREMENT_COLUMNS, FrameResult
 from gumbelscan.io.run_folder.write import UNCORRECTED
@@ -70,15 +70,16 @@ def read_run(folder: Path) -> Run:
     return Run(replace(settings, counted=counted), list(frames.values()), columns, uncorrected)
 
 
-def read_points(folder: Path, name: str) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """A frame's points as (points, 2), and their strengths."""
+def read_points(folder: Path, name: str) -> Points:
+    """Only where they are, and their strength."""
     path = folder / "points" / f"{name}.csv"
     with reading(path), path.open(encoding="utf-8-sig") as file, decoding("numpy", ValueError):
         header = file.readline().strip().split(",")
         if not {"x", "y", "strength"} <= set(header):
             raise Refusal("lacks the column x, y or strength")
         table = np.loadtxt(file, delimiter=",", usecols=[header.index(key) for key in ("x", "y", "strength")], ndmin=2)
-        return vertices(table[:, :2]), table[:, 2]
+        x, y = vertices(table[:, :2]).T
+        return replace(NO_POINTS, x=x, y=y, strength=table[:, 2])
 
 
 def read_contours(folder: Path, name: str, uncorrected: bool = False) -> tuple[Contour, ...]:

@@ -6,12 +6,12 @@ from operator import attrgetter
 
 import numpy as np
 
-from gumbelscan.core.geometry import Contour
+from gumbelscan.core.geometry import DECIMALS, Contour
 from gumbelscan.core.points import ECHO, STEP, Points
 from gumbelscan.io.run_folder.rows import MEASUREMENT_COLUMNS, SUMMARY_COLUMNS, FrameResult
 from gumbelscan.io.tables.own import csv_bytes
 from gumbelscan.io.tables.workbook import Cells
-from gumbelscan.io.tracings.stamps import DECIMALS, stamp_of
+from gumbelscan.io.tracings.stamps import stamp_of
 
 UNCORRECTED = "uncorrected"
 """The folder that keeps the model's own contours and rows for the frames that someone has reviewed."""

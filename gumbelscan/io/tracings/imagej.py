@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from gumbelscan.core.errors import Damage, Refusal
-from gumbelscan.core.geometry import Contour, Source
+from gumbelscan.core.geometry import DECIMALS, Contour, Source
 from gumbelscan.io.files import BAD_ZIP, MEGABYTE, decoding, open_file, zip_bytes
 from gumbelscan.io.tracings.marks import MAX_TRACING_BYTES, Line, NoTracing, Sheet
 from gumbelscan.io.tracings.shapes import ellipse, from_corners, rectangle, ring_lines, vertices
-from gumbelscan.io.tracings.stamps import DECIMALS, stamp_of, stamped, with_source
+from gumbelscan.io.tracings.stamps import stamp_of, stamped, with_source
 
 _AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
 _LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)

@@ -12,11 +12,8 @@ from urllib.parse import parse_qs, urlencode
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.core.geometry import Contour, Source
+from gumbelscan.core.geometry import DECIMALS, Contour, Source
 from gumbelscan.io.tracings.marks import Line
-
-DECIMALS = 2
-"""Of the vertices as they are written."""
 
 
 def stamp_of(contour: Contour, scan: str) -> str:

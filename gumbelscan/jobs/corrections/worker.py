@@ -9,7 +9,6 @@ from msgspec import structs
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError
 from gumbelscan.core.flips import Flip
-from gumbelscan.core.points import NO_POINTS
 from gumbelscan.io.files import file_sha256
 from gumbelscan.io.inputs import Place
 from gumbelscan.io.run_folder.read import read_contours, read_points
@@ -53,8 +52,7 @@ def measure_edit(folder: Path, settings: Settings, edit: Edit) -> tuple[FrameRes
     )
     settings = replace(settings, measurements=settings.definitions(upright))
     found = measure_frame(frame, contours, settings, place.source.spacing)
-    x, y = read_points(folder, place.name)[0].T
-    files = frame_files(place, frame, replace(found, points=replace(NO_POINTS, x=x, y=y)), settings)
+    files = frame_files(place, frame, replace(found, points=read_points(folder, place.name)), settings)
     if not roi.exists():
         files[f"rois/{place.name}.zip"] = roi_zip_bytes(drawn, frame.checksum)
     if not contours:

@@ -73,7 +73,8 @@ def score_frame(job: Scoring, task: tuple[FrameResult, Drawing]) -> tuple[Scored
     own = found
     try:
         if frame.points is not None:
-            xy, strength = read_points(job.folder, frame.name)
+            points = read_points(job.folder, frame.name)
+            xy, strength = points.xy, points.strength
         if frame.source:
             found = read_contours(job.folder, frame.name)
             own = read_contours(job.folder, frame.name, uncorrected=True) if frame.source != "model" else found

@@ -88,7 +88,7 @@ def _files(folder: Path, settings: Settings, structures: list[str], wanted: Want
     contours = read_contours(folder, frame.name) if frame.source else ()
     rings = ruler_rings(frame.ruler_xy)
     calipers = measure_again(frame, contours, settings, lambda: scan).calipers + rings
-    points_xy = np.empty((0, 2)) if frame.points is None else read_points(folder, frame.name)[0]
+    points_xy = np.empty((0, 2)) if frame.points is None else read_points(folder, frame.name).xy
     lines = {"contours": contours, "calipers": calipers, "tracing": tracing_in(wanted.tracing_line)}
     return picture_files(wanted.number, scan.pixels, windows, points_xy, lines, rings, structures)
 

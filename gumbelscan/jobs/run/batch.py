@@ -14,12 +14,13 @@ from gumbelscan.core.errors import UsageError
 from gumbelscan.io.inputs import Input, Place
 from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.jobs.corrections.reviews import Reviews
-from gumbelscan.jobs.run.worker import Done, Opened, Opening, Recipe, do_stretch, open_input
+from gumbelscan.jobs.run.worker import Done, Opened, Opening, Recipe, Stretch, do_stretch, open_input
 from gumbelscan.jobs.scans import Scans, cause
 
 # A stretch of a clip is long enough to pay for seeking to it, and short enough to hold its results in memory.
 _STRETCH_FRAMES = 64
 _STRETCH_PIXELS = 64_000_000
+_SEARCHED = ("points/", "contours/")
 
 
 class Batch:
@@ -29,7 +30,7 @@ class Batch:
         self._recipe, self._scans, self._journal, self._reviews, self._bar = recipe, scans, journal, reviews, bar
         # Failures are not journalled, so the next run tries them again.
         self._causes: dict[Place, str] = {}
-        self.reused = 0
+        self.reused = self.remeasured = 0
 
     def work(self, pool: Pool) -> None:
         stretches: list[list[Place]] = []
@@ -41,8 +42,10 @@ class Batch:
                 continue
             if opened:
                 self._begin(source, opened)
-            record = self._journal.input(source.image)
-            missing = list(range(1, record["frames"])) if opened else self._journal.missing(source.image)
+            record = self._journal.input(source.image) | {"context": _context(source)}
+            self._journal.amend(source.image, record)
+            terms = self._recipe.terms(source)
+            missing = list(range(1, record["frames"])) if opened else self._journal.missing(source.image, terms)
             reused = 0 if opened else record["frames"] - len(missing)
             self.reused += reused
             self._bar.total += record["frames"] - 1
@@ -52,11 +55,12 @@ class Batch:
 
         # A stretch that fails is done again frame by frame, so that one bad frame costs no other.
         while stretches:
-            tasks, stretches = stretches, []
-            for places, outcome in pool.map(partial(do_stretch, self._recipe), tasks):
+            tasks, stretches = map(self._stretch, stretches), []
+            for (places, searched), outcome in pool.map(partial(do_stretch, self._recipe), tasks):
                 if isinstance(outcome, Failure) and len(places) > 1:
                     stretches += [[place] for place in places]
                 else:
+                    self.remeasured += 0 if isinstance(outcome, Failure) else len(searched)
                     self._settle(places[0], outcome)
 
     def rows(self) -> Iterator[FrameResult]:
@@ -74,7 +78,7 @@ class Batch:
 
     def _opening(self, source: Input) -> Opening:
         record = self._journal.input(source.image)
-        return Opening(source, record["sha256"] if record and record["context"] == _context(source) else None)
+        return Opening(source, record["sha256"] if record and record["context"][0] == source.name else None)
 
     def _begin(self, source: Input, opened: Opened) -> None:
         frames, panes = opened.layout.frames, len(opened.layout.panes)
@@ -91,6 +95,12 @@ class Batch:
         for _, group in groupby(enumerate(missing), lambda pair: (pair[1] - pair[0], pair[0] // longest)):
             yield [_place(source, record, number) for _, number in group]
 
+    def _stretch(self, places: list[Place]) -> Stretch:
+        if self._recipe.settings.scheduler:  # its workers need not see the output folder
+            return Stretch(places, {})
+        rows = {place: self._journal.intact(place.source.image, self._number(place), _SEARCHED) for place in places}
+        return Stretch(places, {place: row.get("expected_error_px") for place, row in rows.items() if row})
+
     def _settle(self, first: Place, outcome: list[Done] | Failure) -> None:
         source = first.source
         if isinstance(outcome, Failure):
@@ -98,17 +108,20 @@ class Batch:
             if outcome.left_out:
                 self._scans.left_out[source.image] = cause(source, outcome)
             self._causes[first] = cause(source, outcome)
+            self._journal.forget(source.image, self._number(first))
             return
-        panes = self._journal.input(source.image)["panes"] or 1
+        terms = self._recipe.terms(source)
         for place, row, files in outcome:
             self._bar.update()
             try:
                 self._reviews.forget_frame(place.name)
-                self._journal.finish(
-                    source.image, place.index * panes + max(place.pane - 1, 0), files, msgspec.to_builtins(row)
-                )
+                self._journal.finish(source.image, self._number(place), terms, files, msgspec.to_builtins(row))
             except UsageError as error:  # a file of the user's is in the way of this frame alone
                 self._causes[place] = str(error)
+
+    def _number(self, place: Place) -> int:
+        panes = (self._journal.input(place.source.image) or {}).get("panes")
+        return place.index * (panes or 1) + max(place.pane - 1, 0)
 
 
 def _place(source: Input, record: dict[str, Any], number: int) -> Place:
@@ -117,5 +130,5 @@ def _place(source: Input, record: dict[str, Any], number: int) -> Place:
 
 
 def _context(source: Input) -> list[Any]:
-    """What decides an input's results, besides its content and the settings of the whole run."""
+    """The name and the scale that the run gave an input. Its corrections are measured under the same."""
     return [source.name, *(source.spacing or ())]

@@ -21,7 +21,7 @@ from gumbelscan.io.run_folder.read import read_run
 from gumbelscan.jobs.corrections.follow import Following
 from gumbelscan.jobs.corrections.reviews import Reviews
 from gumbelscan.jobs.run.batch import Batch
-from gumbelscan.jobs.run.worker import Recipe, load_model
+from gumbelscan.jobs.run.worker import AFTER_SEARCH, Recipe, load_model
 from gumbelscan.jobs.scans import Scans, list_scans, output_folder, spacing_sha256
 from gumbelscan.jobs.tables import DERIVED, TABLES, write_summary
 from gumbelscan.jobs.tally import Tally, tally
@@ -36,6 +36,8 @@ class RunSummary:
     tally: Tally
     reused: int
     """Frames that an earlier run had done."""
+    remeasured: int
+    """Frames that an earlier run had searched, and this one measured again."""
     scans: Scans
 
 
@@ -73,7 +75,7 @@ def run(settings: Settings, show_progress: bool = False) -> RunSummary:
         scans.notices += following.renew(settings, show_progress)
     if settings.subject and not settings.model:
         scans.notices.append("Without --model there are no measurements to sum up by subject.")
-    return RunSummary(output, tally(rows, reviews.failures), batch.reused, scans)
+    return RunSummary(output, tally(rows, reviews.failures), batch.reused, batch.remeasured, scans)
 
 
 def _pool(settings: Settings, inputs: int) -> ClusterPool | LocalPool:
@@ -109,10 +111,6 @@ def _recipe(settings: Settings, scans: Scans) -> Recipe:
 
 
 def _fingerprint(recipe: Recipe) -> dict[str, Any]:
-    """What decides the results of every frame. A file counts by its content, and spacing counts input by input."""
-    settings = (
-        plain_settings(recipe.settings)
-        | dict.fromkeys(["input", "spacing", "subject"])
-        | {"model": recipe.model_sha256}
-    )
-    return settings | {"measurements": str(settings["measurements"]), "version": __version__}
+    """What decides the search of every frame. A model counts by its content."""
+    others = dict.fromkeys(["input", "spacing", "subject", *AFTER_SEARCH])
+    return plain_settings(recipe.settings) | others | {"model": recipe.model_sha256, "version": __version__}

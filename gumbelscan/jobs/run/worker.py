@@ -1,12 +1,13 @@
 """The workers' side of `run`. Workers write nothing: they return bytes, and the process that holds the folder does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
+from msgspec import structs
 
+from gumbelscan.batch.folder import checksum_of
 from gumbelscan.batch.tasks import Failure, attempt
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError
@@ -17,19 +18,27 @@ from gumbelscan.io.images.stored import Layout
 from gumbelscan.io.inputs import Input, Place
 from gumbelscan.io.models.file import read_model
 from gumbelscan.io.models.ready_made import model_path
+from gumbelscan.io.run_folder.read import read_contours, read_points
 from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.io.run_folder.write import points_csv
 from gumbelscan.io.tracings.imagej import roi_zip_bytes
 from gumbelscan.jobs.results import Files, frame_files, frame_result
-from gumbelscan.jobs.scans import frames_at
+from gumbelscan.jobs.scans import frames_at, output_folder
 from gumbelscan.learning.model import Model
-from gumbelscan.pipeline import analyse_frame
+from gumbelscan.pipeline import Found, analyse_frame
+
+AFTER_SEARCH = ("ruler", "probe_width", "units", "measurements", "overlays")
+"""With the spacing, the settings that leave points and contours as they are."""
 
 
 @dataclass(frozen=True)
 class Recipe:
     settings: Settings
     model_sha256: str | None
+
+    def terms(self, source: Input) -> str:
+        """A digest of what decides an input's results, and has no say in the search."""
+        return checksum_of(repr([source.spacing, *(getattr(self.settings, name) for name in AFTER_SEARCH)]).encode())
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,14 @@ class Opening:
 
     source: Input
     known_sha256: str | None
+
+
+class Stretch(NamedTuple):
+    """Some frames of one input, in order."""
+
+    places: list[Place]
+    searched: dict[Place, float | None]
+    """Those whose points and contours are in the output folder already, each with its expected error."""
 
 
 class Done(NamedTuple):
@@ -64,12 +81,11 @@ def open_input(recipe: Recipe, task: Opening) -> Opened | None:
     if recipe.settings.window != "auto":  # it names one pane
         layout = layout._replace(panes=())
     first = Place(task.source, 0, layout.frames, min(len(layout.panes), 1))
-    return Opened(sha256, layout, attempt(partial(do_stretch, recipe), [first]))
+    return Opened(sha256, layout, attempt(partial(do_stretch, recipe), Stretch([first], {})))
 
 
-def do_stretch(recipe: Recipe, places: list[Place]) -> list[Done]:
-    """Some frames of one input, in order."""
-    return [_do_frame(recipe, place, frame) for place, frame in frames_at(places)]
+def do_stretch(recipe: Recipe, stretch: Stretch) -> list[Done]:
+    return [_do_frame(recipe, place, frame, stretch.searched) for place, frame in frames_at(stretch.places)]
 
 
 @lru_cache(maxsize=1)
@@ -82,10 +98,17 @@ def load_model(path: Path | None, sha256: str | None) -> Model | None:
     return model
 
 
-def _do_frame(recipe: Recipe, place: Place, frame: Frame) -> Done:
-    model = load_model(recipe.settings.model, recipe.model_sha256)
-    found = analyse_frame(frame, recipe.settings, model, place.source.spacing)
-    files = {f"points/{place.name}.csv": points_csv(found.points)} | frame_files(place, frame, found, recipe.settings)
+def _do_frame(recipe: Recipe, place: Place, frame: Frame, searched: dict[Place, float | None]) -> Done:
+    settings, output, points = recipe.settings, output_folder(recipe.settings), f"points/{place.name}.csv"
+    model = load_model(settings.model, recipe.model_sha256)
+    earlier = None
+    if place in searched:
+        contours = read_contours(output, place.name) if model else ()
+        contours = tuple(replace(each, expected_error_px=searched[place]) for each in contours)
+        earlier = Found(read_points(output, place.name), contours)
+    found = analyse_frame(frame, settings, model, place.source.spacing, earlier)
+    files = {points: (output / points).read_bytes() if earlier else points_csv(found.points)}
+    files |= frame_files(place, frame, found, settings)
     if model:
         files[f"rois/{place.name}.zip"] = roi_zip_bytes(found.contours, frame.checksum)
-    return Done(place, replace(frame_result(place, frame, found), points=len(found.points)), files)
+    return Done(place, structs.replace(frame_result(place, frame, found), points=len(found.points)), files)

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from gumbelscan.core.geometry import Box, Contour, Grey, fill
+from gumbelscan.core.geometry import DECIMALS, Box, Contour, Grey, fill
 from gumbelscan.core.palette import INDEX, PALETTE
 from gumbelscan.core.points import Points
 from gumbelscan.core.window import Window
@@ -100,7 +100,7 @@ def _line_width_px(canvas: Canvas) -> int:
 
 def _draw_points(canvas: Canvas, xy: NDArray[np.float64]) -> None:
     rows, columns = canvas.shape
-    x, y = np.rint(xy).astype(np.intp).T
+    x, y = np.rint(xy.round(DECIMALS)).astype(np.intp).T  # where their file has them
     # A few rows of points are taller than lines, so that they still show where a line runs over them.
     # Scattered ones need some size to be seen, and a dense cloud must not hide the scan.
     more_x, more_y = (0, 2) if len(xy) <= 5 * columns else (1, 1) if len(xy) <= 12 * columns else (0, 0)
