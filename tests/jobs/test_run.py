@@ -165,6 +165,17 @@ def test_help_imports_nothing_heavy_and_every_command_has_an_example():
         assert f"gumbelscan {command} " in gumbelscan(command, "--help").split("Example")[1]
 
 
+@pytest.mark.parametrize("model", [None])
+def test_compiled_loops_are_loaded_without_scipy_and_a_faulty_colour_profile_passes_in_silence(tmp_path, model):
+    Image.open(SAMPLES[0]).save(path := tmp_path / "a.png", icc_profile=b"not a profile" * 20)
+    program = f"import sys, gumbelscan as g; g.analyse(*g.read_frames({str(path)!r}), {model!r}); print(*sys.modules)"
+    for _ in range(2):  # the first may have to compile
+        done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    assert "numba" in done.stdout.split()
+    assert "scipy.linalg" not in done.stdout.split()
+    assert not done.stderr
+
+
 def test_a_run_does_not_sweep_away_simulated_contours(tmp_path):
     gumbelscan("simulate", tmp_path, "--count", 1)
     before = contents(tmp_path)

@@ -1,16 +1,14 @@
-"""PNG, JPEG, BMP and their kin, through imageio."""
+"""PNG, JPEG, BMP and their kin, through Pillow. imageio would search for three absent plugins at every file."""
 
+import logging
 import struct
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import imagecodecs
-import imageio.v3 as iio
-from imageio.core.request import InitializationError
-from numpy.typing import NDArray
-from PIL import Image
+import numpy as np
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from gumbelscan.core.errors import NotAScan, Refusal
 from gumbelscan.core.palette import OWN_PICTURE, PALETTE
@@ -20,6 +18,9 @@ from gumbelscan.io.images.stored import Layout, Stored, aspect_of
 _HEADER_BYTES = 4096
 _OWN_COMMENT = struct.pack(">2H", 0xFFFE, 2 + len(OWN_PICTURE)) + OWN_PICTURE.encode()
 """As a segment of a JPEG file."""
+_PNG_TAGS = (b"eXIf", b"Raw profile type exif", b"XML:com.adobe.xmp")
+
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # libpng remarks on colour profiles
 
 
 def layout(path: Path) -> Layout:
@@ -33,13 +34,19 @@ def layout(path: Path) -> Layout:
 def frames(path: Path, start: int, stop: int) -> Generator[Stored]:
     with _opened(path) as (picture, frame_count):
         for index in range(start, min(stop, frame_count)):
-            about = picture.metadata(index=index, exclude_applied=False)
-            pixels = _deep_colour_png(path)
-            if pixels is None:
-                pixels = picture.read(index=index, mode=plain_mode(about["mode"]))
+            picture.seek(index)
+            if picture.format == "PNG" and frame_count == 1 and picture.mode not in ("1", "P"):
+                # libpng is quicker, and keeps colour at 16 bits. Pillow would decode it all again to look for tags.
+                with decoding("imagecodecs", imagecodecs.PngError):
+                    pixels = imagecodecs.png_decode(data := path.read_bytes())
+                tagged = any(tag in data for tag in _PNG_TAGS)
+            else:
+                mode = plain_mode(picture.mode)
+                pixels, tagged = np.asarray(picture.convert(mode) if mode else picture), True
+            orientation = picture.getexif().get(ExifTags.Base.Orientation) if tagged else None
             # Pixels per unit across and down, in a ratio of their own or as a printer resolution.
-            density = about.get("aspect") or about.get("jfif_density") or about.get("dpi") or (1, 1)
-            yield Stored(pixels, orientation=about.get("Orientation"), aspect=aspect_of(*density))
+            density = picture.info.get("aspect") or picture.info.get("jfif_density") or picture.info.get("dpi")
+            yield Stored(pixels, orientation=orientation, aspect=aspect_of(*density or (1, 1)))
 
 
 def plain_mode(mode: str) -> str | None:
@@ -56,12 +63,10 @@ def pillow_decoding() -> Iterator[None]:
             yield
     except Image.DecompressionBombError as error:
         raise Refusal(f"is over the limit of {MAX_PIXELS // 1_000_000} megapixels") from error
-    except InitializationError as error:
-        raise Refusal("has a damaged header, or a kind of pixel that cannot be read") from error
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[tuple[Any, int]]:
+def _opened(path: Path) -> Iterator[tuple[Image.Image, int]]:
     """The picture, once its header has passed the size limit, and its number of frames."""
     with open_file(path) as file, pillow_decoding():
         # The further pictures of a JPEG are previews or depth maps.
@@ -72,19 +77,9 @@ def _opened(path: Path) -> Iterator[tuple[Any, int]]:
             raise Refusal("is cut short")
         file.seek(0)
         try:
-            picture: Any = iio.imopen(file, "r", plugin="pillow")
-        except OSError as error:  # imageio hides whatever its plugin raises behind this
-            raise error.__cause__ or error from None
+            picture = Image.open(file)
+        except UnidentifiedImageError as error:
+            raise Refusal("has a damaged header, or a kind of pixel that cannot be read") from error
         with picture:
-            check_size(*picture.properties(index=0).shape[:2])
-            yield picture, 1 if still else picture.properties(index=...).n_images or 1
-
-
-def _deep_colour_png(path: Path) -> NDArray | None:
-    """Colour at 16 bits a channel. Pillow keeps only the high byte, which is nearly empty if 12 bits are in use."""
-    with path.open("rb") as file:
-        header = file.read(26)
-    if header[1:4] != b"PNG" or header[24] != 16 or header[25] == 0:
-        return None
-    with decoding("imagecodecs", imagecodecs.PngError):
-        return imagecodecs.png_decode(path.read_bytes())
+            check_size(picture.height, picture.width)
+            yield picture, 1 if still else getattr(picture, "n_frames", 1)

@@ -81,10 +81,10 @@ def test_content_decides_the_format(tmp_path):
     assert abs(pixels_of(save(tmp_path / "a.png", scan(), format="JPEG", quality=100)) - scan().astype(int)).max() <= 2
 
 
-@pytest.mark.parametrize("suffix", [".png", ".tif"])
+@pytest.mark.parametrize(("suffix", "mode"), [(".png", "P"), (".png", "L"), (".tif", "P")])
 @pytest.mark.parametrize("orientation", range(1, 9))
-def test_pixels_are_turned_as_a_viewer_shows_them(tmp_path, orientation, suffix):
-    picture = STORED_AS["palette"](scan())
+def test_pixels_are_turned_as_a_viewer_shows_them(tmp_path, orientation, suffix, mode):
+    picture = STORED_AS["palette"](scan()).convert(mode)
     picture.getexif()[274] = orientation
     path = save(tmp_path / f"a{suffix}", picture, exif=picture.getexif())
     np.testing.assert_array_equal(pixels_of(path), ImageOps.exif_transpose(picture).convert("L"))
