@@ -105,6 +105,10 @@ class OutputFolder:
     def written(self, prefix: str) -> list[str]:
         return self._ledger.starting_with(prefix)
 
+    def as_written(self, name: str) -> str | None:
+        """The checksum that a file was last written with."""
+        return (self._ledger.get(name) or [None])[0]
+
     def present(self, name: str) -> str | None:
         """The checksum of a file as it is now; None if there is none."""
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from gumbelscan.batch.folder import OutputFolder, checksum_of
+from gumbelscan.batch.folder import OutputFolder
 from gumbelscan.core.errors import UsageError
 
 _RUN = ""
@@ -94,7 +94,8 @@ class Journal:
             return None
         files = {name: written for name, written in record["files"].items() if name.startswith(prefixes)}
         with self._folder.writing("the journal"):
-            return record["rows"] if all(self._folder.present(name) == files[name] for name in files) else None
+            same = all(written and self._folder.present(name) == written for name, written in files.items())
+        return record["rows"] if same else None
 
     def forget(self, key: str, index: int) -> None:
         if _frame_key(key, index) in self._frames:
@@ -110,7 +111,7 @@ class Journal:
             for name, data in files.items():
                 if not (name.startswith(self._editable) and self._folder.theirs(name)):
                     self._folder.write(name, data)
-            checksums = {name: checksum_of(data) for name, data in files.items()}
+            checksums = {name: self._folder.as_written(name) for name in files}
             self._frames.set(_frame_key(key, index), {"terms": terms, "files": checksums, "rows": rows})
 
     def rows(self, key: str) -> Iterator[Any]:

@@ -13,6 +13,7 @@ Frequencies are in cycles per working pixel.
 """
 
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -55,16 +56,30 @@ class Orientation:
     """Whether one direction stands out. If not, the angle is a guess."""
 
 
+class _Frequencies:
+    """Those of a padded plane that are not negative down the image, as (down, across)."""
+
+    def __init__(self, rows: int, columns: int) -> None:
+        self.padded = rows, columns
+        self.down = np.fft.rfftfreq(rows).astype(np.float32)[:, None]
+        self.across = np.fft.fftfreq(columns).astype(np.float32)
+        squared = self.down**2 + self.across**2
+        self.band = (1 - np.exp(-squared / _BAND[0] ** 2)) * np.exp(-squared / (2 * _BAND[1] ** 2))
+        # A streak's power lies at right angles to it. The first row, of upright streaks, is of no use.
+        self.degree = (np.rint(np.degrees(np.arctan(-self.across / self.down[1:]))).astype(np.intp) + 90).ravel()
+        # Frequencies crowd a direction in proportion to their size. This evens that out, within the band.
+        self.emphasis = 1 / (np.sqrt(squared[1:]) + _BAND[0] / 2)
+
+
+_frequencies = lru_cache(maxsize=8)(_Frequencies)
+
+
 @dataclass(frozen=True, eq=False)
 class _Spectrum:
-    """The half of a belly's spectrum that has no negative frequency down the image, as (down, across)."""
-
     values: NDArray[np.complex64]
     speckle: Plane
     """The power that speckle alone would give `values`."""
-    down: Plane
-    across: Plane
-    padded: tuple[int, int]
+    at: _Frequencies
     fineness: float
     """1 for speckle of the usual grain, and less in proportion as its grains are wider."""
 
@@ -93,46 +108,45 @@ def fascicle_orientation(image: Grey, upper: Contour, lower: Contour, aspect: fl
 
 def _without_speckle(texture: Plane) -> _Spectrum:
     rows, columns = (2 * cv2.getOptimalDFTSize((side + _PADDING_PX) // 2) for side in texture.shape)
-    values = np.fft.rfft2(texture, (columns, rows), axes=(1, 0))
-    down, across = np.fft.rfftfreq(rows).astype(np.float32)[:, None], np.fft.fftfreq(columns).astype(np.float32)
+    at = _frequencies(rows, columns)
+    padded = cv2.copyMakeBorder(texture, 0, rows - texture.shape[0], 0, columns - texture.shape[1], cv2.BORDER_CONSTANT)
+    values = cv2.dft(padded, flags=cv2.DFT_COMPLEX_OUTPUT).view(np.complex64)[: len(at.down), :, 0]
 
     power = np.abs(values) ** 2
-    width = float(np.sqrt(np.average(across**2, weights=power.sum(axis=0))))
+    width = float(np.sqrt(np.average(at.across**2, weights=power.sum(axis=0))))
     fineness = min(width / _FINE_WIDTH, 1)
 
     # With the first column repeated at the end, zero is in the middle, and reversing the columns is the mirror.
-    power = np.pad(np.fft.fftshift(power, axes=1), ((0, 0), (0, 1)), "wrap")
+    power = np.hstack([power[:, columns // 2 :], power[:, : columns // 2 + 1]])
     # Power falls steeply down the rows. Smoothing would flatten that fall, and so favour steep directions.
     fall = cv2.blur(power.mean(axis=1, keepdims=True), (1, _FALL_ROWS))
     smooth = cv2.GaussianBlur(power / fall, (0, 0), fineness * _SMOOTHING[0] * columns, sigmaY=_SMOOTHING[1] * rows)
     profile = np.fft.ifftshift(np.minimum(smooth, smooth[:, ::-1])[:, :-1], axes=1)
 
-    squared = down**2 + across**2
-    band = (1 - np.exp(-squared / _BAND[0] ** 2)) * np.exp(-squared / (2 * _BAND[1] ** 2))
     divisor = profile ** _POWERS[0] * fall ** _POWERS[1]
-    gain = band / np.sqrt(divisor + _FLOOR * divisor.max())
-    return _Spectrum(values * gain, fall * profile * gain**2, down, across, (rows, columns), fineness)
+    gain = at.band / np.sqrt(divisor + _FLOOR * divisor.max())
+    return _Spectrum(values * gain, fall * profile * gain**2, at, fineness)
 
 
 def _direction_scores(spectrum: _Spectrum, belly: Belly) -> NDArray[np.float64]:
     """By how many standard errors the power in each of `_DIRECTIONS_DEG` exceeds the usual share over the speckle's."""
-    # A streak's power lies at right angles to it. The first row, of upright streaks, is of no use.
-    down, across = spectrum.down[1:], spectrum.across
-    degree = (np.rint(np.degrees(np.arctan(-across / down))).astype(np.intp) + 90).ravel()
-    # Frequencies crowd a direction in proportion to their size. This evens that out, within the band.
-    emphasis = 1 / (np.hypot(down, across) + _BAND[0] / 2)
-    kernel = np.exp(-0.5 * ((np.arange(-90, 91) - _DIRECTIONS_DEG[:, None]) / _SPREAD_DEG) ** 2)
-
+    degree, emphasis, kernel = spectrum.at.degree, spectrum.at.emphasis, _around_directions()
     speckle = (spectrum.speckle[1:] * emphasis).ravel()
     found = kernel @ np.bincount(degree, (np.abs(spectrum.values[1:]) ** 2 * emphasis).ravel(), 181)
     expected = kernel @ np.bincount(degree, speckle, 181)
     # The power of speckle at one frequency varies by as much as its mean. Neighbouring frequencies repeat each other
     # in so far as the texture's energy fills only a part of the padded plane.
-    energy = cv2.blur(belly.texture**2, (_ENERGY_PX, _ENERGY_PX)).astype(float)
-    repeats = np.prod(spectrum.padded) * (energy**2).sum() / energy.sum() ** 2
+    energy = cv2.blur(belly.texture**2, (_ENERGY_PX, _ENERGY_PX))
+    repeats = np.prod(spectrum.at.padded) * cv2.norm(energy, cv2.NORM_L2SQR) / cv2.sumElems(energy)[0] ** 2
     error = np.sqrt(kernel**2 @ np.bincount(degree, speckle**2, 181) * repeats)
     # Coarse speckle has few grains, which line up by chance more often than that error allows for.
     return spectrum.fineness * (found / np.median(found / expected) - expected) / error
+
+
+@cache
+def _around_directions() -> NDArray[np.float64]:
+    """How much each degree from -90 to 90 counts for each of `_DIRECTIONS_DEG`."""
+    return np.exp(-np.minimum(0.5 * ((np.arange(-90, 91) - _DIRECTIONS_DEG[:, None]) / _SPREAD_DEG) ** 2, 100))
 
 
 def _stands_out(scores: NDArray[np.float64], weaker: NDArray[np.float64]) -> bool:
@@ -163,16 +177,16 @@ def _mean_of_streaks(spectrum: _Spectrum, belly: Belly, rough_deg: float) -> flo
     for _ in range(_ROUNDS):
         say = strength * np.maximum(1 - ((patch_deg - mean_deg) / _REACH_DEG) ** 2, 0) ** 2
         if say.any():
-            mean_deg = float(np.average(patch_deg, weights=say))
+            mean_deg = float(patch_deg @ say / say.sum())
     return mean_deg
 
 
 def _streak_energy(spectrum: _Spectrum, belly: Belly, angle: float) -> Plane:
     """For each patch, the energy of the bright lines that run at `angle`, in radians."""
-    along = spectrum.across * np.float32(np.cos(angle)) + spectrum.down * np.float32(np.sin(angle))
+    along = spectrum.at.across * np.float32(np.cos(angle)) + spectrum.at.down * np.float32(np.sin(angle))
     # The cap keeps the filter's tail clear of denormal numbers, which are slow.
-    line = np.exp(-np.minimum(2 * (np.pi * _LINE_PX * along) ** 2, 30))
+    line = np.exp(np.maximum(-2 * (np.pi * _LINE_PX) ** 2 * along**2, -30))
     rows, columns = belly.texture.shape
-    lines = np.fft.irfft2(spectrum.values * line, spectrum.padded[::-1], axes=(1, 0))[:rows, :columns]
+    lines = np.fft.irfft2(spectrum.values * line, axes=(1, 0))[:rows, :columns]
     patches = (round(columns / _PATCH_PX), round(rows / _PATCH_PX))
     return cv2.resize(np.maximum(lines, 0) ** 2, patches, interpolation=cv2.INTER_AREA).ravel()

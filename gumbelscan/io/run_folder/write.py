@@ -5,6 +5,7 @@ from itertools import zip_longest
 from operator import attrgetter
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gumbelscan.core.geometry import DECIMALS, Contour
 from gumbelscan.core.points import ECHO, STEP, Points
@@ -18,11 +19,24 @@ UNCORRECTED = "uncorrected"
 
 
 def points_csv(points: Points) -> bytes:
-    table = np.column_stack([points.x, points.y, points.spread, points.weight, points.strength, points.curve])
-    # One format operation for the whole table is several times quicker than a CSV writer.
-    lines = {kind: f"%.2f,%.2f,%.2f,%.4f,%.4f,%d,{kind}\n".encode() for kind in (ECHO, STEP)}
-    body = b"".join(map(lines.__getitem__, points.kind.tolist())) % tuple(table.ravel().tolist())
-    return b"x,y,spread,weight,strength,curve,kind\n" + body
+    """The table is spelled at once, as (points, letters) with 0 for none, in a third of the time of formatting."""
+    decimals = {"x": DECIMALS, "y": DECIMALS, "spread": DECIMALS, "weight": 4, "strength": 4, "curve": 0}
+    kinds = np.array([f"{ECHO}\n", f"{STEP}\n"], bytes)[(points.kind == STEP).astype(int), None].view(np.uint8)
+    letters = np.hstack([*(_spelled(getattr(points, name), places) for name, places in decimals.items()), kinds])
+    return ",".join([*decimals, "kind\n"]).encode() + letters.tobytes().replace(b"\0", b"")
+
+
+def _spelled(values: NDArray, decimals: int) -> NDArray[np.uint8]:
+    """Each number with its sign and a comma."""
+    rest = np.rint(np.abs(values) * 10**decimals).astype(np.uint32)
+    backwards = [np.full(len(rest), ord(","))]
+    negative = (values < 0) & (rest > 0)
+    for place in range(max(len(str(rest.max(initial=0))), decimals + 1)):
+        backwards += [np.full(len(rest), ord("."))] * (0 < place == decimals)
+        backwards.append((rest - rest // 10 * 10 + ord("0")) * ((rest > 0) | (place <= decimals)))
+        rest = rest // 10
+    backwards += [negative * ord("-")] * bool(negative.any())
+    return np.array(backwards[::-1], np.uint8).T
 
 
 def contours_csv(contours: Sequence[Contour], scan: str | None = None) -> bytes:
