@@ -1,6 +1,6 @@
 # Muscle thickness between the superficial and the deep aponeurosis.
 # Unnamed layers are layer1, layer2 and so on from the top; if you named yours, put those names here.
-#   gumbelscan run scans -o out --model muscle --config configs/muscle-thickness.yaml
+#   gumbelscan run scans -o out --model muscle --config muscle-thickness
 measurements:
   # Without `at`, the mean over all columns that have both layers.
   thickness: {kind: thickness, between: [layer1, layer2]}

@@ -5,7 +5,6 @@ import sys
 from pathlib import Path
 
 SAMPLES = Path(__file__).parent
-PRESET = SAMPLES.parent / "configs" / "pig-loin.yaml"
 
 
 def gumbelscan(*words):
@@ -21,6 +20,7 @@ if __name__ == "__main__":
     gumbelscan("run", scans, "-o", out / "points")
     gumbelscan("simulate", traced, "--count", 20, "--seed", 1000)
     gumbelscan("learn", traced / "images", "--contours", traced / "contours", "-o", model)
-    gumbelscan("run", scans, "-o", results, "--model", model, "--config", PRESET, "--spacing", SAMPLES / "spacing.csv")
+    scale = ["--spacing", SAMPLES / "spacing.csv"]
+    gumbelscan("run", scans, "-o", results, "--model", model, "--config", "pig-loin", *scale)
     gumbelscan("evaluate", results, "--contours", SAMPLES / "contours")
     gumbelscan("report", results)

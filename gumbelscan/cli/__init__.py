@@ -27,7 +27,7 @@ _COMMANDS = {
     "exclude": "Take scans out of a study, and keep their rows.",
     "report": "Write a page for reviewing a run in a browser.",
     "simulate": "Write simulated pork-loin scans with exact contours.",
-    "defaults": "Print every setting with its default, as a config to edit.",
+    "defaults": "Print every setting with its default, or a preset, as a config to edit.",
 }
 _WORKERS_NEED = {
     "run": ("gumbelscan.jobs.run.worker", "numba"),

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from gumbelscan.config.presets import PRESETS
 from gumbelscan.config.settings import FIELDS
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -15,8 +16,9 @@ EXISTING = click.Path(exists=True, path_type=Path)
 config_option = click.option(
     "--config",
     type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="A YAML file of settings; `gumbelscan defaults` prints one. Options override it.",
+    metavar="FILE|PRESET",
+    help=f"A YAML file of settings, as `gumbelscan defaults` prints them, or a preset: {', '.join(PRESETS)}. "
+    "Options override it.",
 )
 images_option = click.option(
     "--images", type=EXISTING, metavar="PATH", help="Where the run's INPUT is now, if it has moved."

@@ -25,7 +25,8 @@ def command(config: Path | None, **options: Any) -> None:
     \b
     Examples:
       gumbelscan run scans -o out
-      gumbelscan run scans -o out --model loin.model --spacing 0.3
+      gumbelscan run scans -o out --model muscle --probe-width 40
+      gumbelscan run scans -o out --model loin.model --config pig-loin --spacing 0.3 --subject "{subject}_*"
     """
     from gumbelscan.config.files import make_settings
     from gumbelscan.jobs.run.job import run

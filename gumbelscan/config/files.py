@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 
 from gumbelscan import __version__
+from gumbelscan.config.presets import config_path
 from gumbelscan.config.settings import FIELDS, READY_MADE, Settings, check_settings, plain
 from gumbelscan.config.yaml_text import read_yaml
 from gumbelscan.core.errors import UsageError
@@ -22,8 +23,8 @@ _RECORD_KEYS = ("gumbelscan_version", "format_version", "model_sha256", "spacing
 
 
 def make_settings(config: str | os.PathLike[str] | None = None, **overrides: Any) -> Settings:
-    """The defaults, overridden by the config file, overridden by every keyword that is not None."""
-    values, recorded = _from_file(Path(config)) if config is not None else ({}, {})
+    """The defaults, overridden by the config file or preset, overridden by every keyword that is not None."""
+    values, recorded = _from_file(config_path(Path(config))) if config is not None else ({}, {})
     overrides = _checked(overrides, Path(), "")
     if overrides.keys() & _SCALES and not any(isinstance(each.get("spacing"), Path) for each in (values, overrides)):
         # One way to find every scan's scale takes the place of another. A table covers only the scans that it lists.

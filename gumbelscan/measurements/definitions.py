@@ -129,6 +129,11 @@ def usual_definitions(contours: Sequence[Contour], counted: Iterable[str] = ()) 
     return definitions + [Definition(f"{of}_{kind}", kind, of) for of in counted for kind in ("count", "total_area")]
 
 
+def structures_for(definitions: Sequence[Definition]) -> dict[str, bool]:
+    """The contours that they need, and whether each must be a region."""
+    return {name: any(name == other.of for other in definitions) for each in definitions for name in each.needs}
+
+
 def is_of_class(name: str, label: str) -> bool:
     """`rib`, `rib2` and `rib_2` are all ribs."""
     return bool(re.fullmatch(rf"{re.escape(label)}(_{'' if label[-1].isdigit() else '?'}\d+)?", name))

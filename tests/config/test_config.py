@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from gumbelscan.config.files import defaults_yaml, make_settings, record_yaml
 from gumbelscan.config.settings import FIELDS, Settings
 from gumbelscan.core.errors import UsageError
+from tests.cli import gumbelscan
 
 ROOT = Path(__file__).parents[2]
 
@@ -30,7 +31,16 @@ def test_an_empty_config_and_the_printed_one_are_the_defaults(config, text):
 def test_every_preset_survives_being_recorded(config, preset):
     settings = make_settings(preset)
     assert settings != Settings()
-    assert make_settings(config(record_yaml(settings, None))) == settings
+    assert make_settings(config(record_yaml(settings, None))) == settings == make_settings(preset.stem)
+    assert make_settings(config(gumbelscan("defaults", preset.stem))) == settings
+
+
+def test_a_file_comes_before_a_preset_and_a_slip_lists_the_presets(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("paper").write_text("units: cm")
+    assert make_settings("paper") == Settings(units="cm")
+    with pytest.raises(UsageError, match=r"pig_loin: there is no such file.*pig-loin"):
+        make_settings("pig_loin")
 
 
 def test_the_manual_lists_every_setting():

@@ -26,6 +26,7 @@ from gumbelscan.io.tracings.load import Drawing
 from gumbelscan.jobs.scans import frames_at
 from gumbelscan.learning.model import Model
 from gumbelscan.learning.train.examples import MIN_TRACINGS, Example
+from gumbelscan.measurements.definitions import structures_for
 from gumbelscan.report.page.cards import Card, blank_card
 from gumbelscan.report.page.pictures import thumbnail_jpeg
 from gumbelscan.report.tables.text import printable
@@ -48,7 +49,7 @@ class TraceDesk:
         self._by_name = {place.name: place for place in places}
         self._unreadable: dict[int, str] = {}
         self._scan, self._example = lru_cache(KEPT_OPEN)(self._read_scan), lru_cache(None)(self._read_example)
-        self._suggested = model.closed if model else {}
+        self._suggested = model.closed if model else structures_for(settings.measurements)
         self._finding = replace(settings, measurements=(), ruler=None, probe_width=None)
         self.learner = Learner(self._finding, model, self._examples, self._candidates, self._note_error)
 

@@ -43,6 +43,11 @@ def read_back(folder, name):
     return pair_tracings(folder, [(f"{name}.png", name)]).matched[name].read("region").on(X.shape)
 
 
+def test_the_structures_that_a_config_measures_are_suggested(tracing):
+    with tracing(config="pig-loin") as desk:
+        assert desk.page()[1]["gallery"]["kinds"] == [("skin", False), ("loin", True)]
+
+
 def test_a_tracing_is_an_ordinary_roi_set_and_a_draft_is_none(tracing):
     with tracing() as desk:
         tab, folder = named(desk), desk.folder.path
