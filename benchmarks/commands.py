@@ -6,11 +6,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import count, cycle
 from pathlib import Path
 
 import av
+import cv2
 import psutil
 
 import gumbelscan
@@ -43,35 +44,44 @@ def watch(command, environment=None):
 
 
 class Bench:
-    def __init__(self, folder):
-        self.folder = folder
+    """A time that is set beside another is the best of `repeats`."""
+
+    def __init__(self, folder, repeats):
+        self.folder, self.repeats = folder, repeats
         self.rows = []
         self._outputs = count()
 
     def fresh(self):
         return self.folder / f"out{next(self._outputs)}"
 
-    def time(self, label, *words, frames=None, peer=None, environment=None):
-        """`peer` is (name, seconds)."""
-        seconds, parent, worker = watch([*GUMBELSCAN, *words], environment)
-        each = f"{1000 * seconds / frames:.1f}" if frames and frames > 1 else ""
-        ratio = f"{seconds / peer[1]:.2f} of {peer[0]}" if peer else ""
-        self.rows.append([label, f"{seconds:.2f}", each, ratio, f"{parent:.0f}", f"{worker:.0f}" if worker else ""])
-        print(*self.rows[-1], sep="; ", file=sys.stderr)
-        return seconds
+    def time(self, label, *words, **options):
+        return self._row(label, watch([*GUMBELSCAN, *words]), **options)
 
-    def run(self, label, images, *words, **options):
-        """Time `run` into a folder that is then deleted."""
-        out = self.fresh()
-        seconds = self.time(label, "run", images, "-o", out, *words, **options)
-        shutil.rmtree(out)
-        return seconds
+    def run(self, label, images, *words, environment=None, repeats=None, **options):
+        best = self._best([*GUMBELSCAN, "run", images, *words, "-o"], repeats or self.repeats, environment)
+        return self._row(label, best, **options)
 
     def canny(self, images):
-        out = self.fresh()
-        seconds = watch([sys.executable, "-m", "benchmarks.canny_folder", images, out])[0]
-        shutil.rmtree(out)
-        return "the Canny script", seconds
+        return "the Canny script", self._best([sys.executable, "-m", "benchmarks.canny_folder", images], self.repeats)[
+            0
+        ]
+
+    def _best(self, command, repeats, environment=None):
+        """The command ends with a folder to write to, which is then deleted."""
+        tries = []
+        for _ in range(repeats):
+            tries.append(watch([*command, out := self.fresh()], environment))
+            shutil.rmtree(out)
+        return min(tries)
+
+    def _row(self, label, watched, frames=None, peer=None):
+        """`peer` is (name, seconds)."""
+        seconds, parent, worker = watched
+        rate = f"{frames / seconds:.0f}" if frames else ""
+        ratio = f"{seconds / peer[1]:.2f} of {peer[0]}" if peer else ""
+        self.rows.append([label, f"{seconds:.2f}", rate, ratio, f"{parent:.0f}", f"{worker:.0f}" if worker else ""])
+        print(*self.rows[-1], sep="; ", file=sys.stderr)
+        return seconds
 
     def repeated(self, data, total, traced=True):
         """A set of `total` scans, made by linking to those of `data` over and over."""
@@ -87,8 +97,9 @@ class Bench:
         return target
 
 
-def write_clip(path, frames):
-    scans = [gumbelscan.simulate_loin(FIRST_SEED + seed, (480, 640)).image for seed in range(4)]
+def write_clip(path, data, frames):
+    stills = (next(gumbelscan.read_frames(each.path)).pixels for each in find_inputs(data / "images"))
+    scans = [cv2.resize(still, (640, 480)) for still in stills]
     with av.open(str(path), "w") as clip:
         stream = clip.add_stream("mpeg4", 30, width=640, height=480, bit_rate=8_000_000)
         for index in range(frames):
@@ -98,17 +109,21 @@ def write_clip(path, frames):
         clip.mux(stream.encode())
 
 
-def time_run(bench, data, sizes, quick):
+def time_run(bench, data, total, larger, quick):
     one = bench.repeated(data, 1) / "images"
     watch([*GUMBELSCAN, "run", one, "-o", bench.fresh()])
     bench.time("`--help`", "--help")
     if not quick:
         cold = os.environ | {"NUMBA_CACHE_DIR": str(bench.fresh())}
-        bench.run("`run`, 1 image, first start ever", one, environment=cold)
+        bench.run("`run`, 1 image, first start ever", one, environment=cold, repeats=1)
     bench.run("`run`, 1 image", one, peer=bench.canny(one))
-    for total in sizes:
-        images = bench.repeated(data, total, traced=False) / "images"
-        bench.run(f"`run`, {total:,} images", images, frames=total, peer=bench.canny(images) if total < 1000 else None)
+    images = bench.repeated(data, total, traced=False) / "images"
+    bench.run(f"`run`, {total} images", images, frames=total, peer=bench.canny(images))
+    alone = bench.run("… `--jobs 1`", images, "--jobs", 1, frames=total)
+    bench.run("… `--jobs 2`", images, "--jobs", 2, frames=total, peer=("one job", alone))
+    for many in larger:
+        images = bench.repeated(data, many, traced=False) / "images"
+        bench.run(f"`run`, {many:,} images", images, frames=many, repeats=1)
 
 
 def time_the_paper(bench, data, total, shape):
@@ -137,6 +152,9 @@ def time_measuring(bench, data, total, shape, quick):
         out, run = bench.fresh(), ["run", traced / "images", *words, "-o"]
         seconds = bench.time(f"{name}, {total}", *run, out, frames=total)
         bench.time("… again, with nothing to do", *run, out, frames=total, peer=("that run", seconds))
+        bench.time(
+            "… again, with another spacing", *run, out, "--spacing", 0.1, frames=total, peer=("that run", seconds)
+        )
         bench.time("… `evaluate`", "evaluate", out, *tracings, frames=total, peer=("that run", seconds))
         bench.time("… `report`", "report", out, frames=total, peer=("that run", seconds))
     bench.time(f"`measure`, {total}", "measure", traced / "images", *tracings, "-o", bench.fresh(), frames=total)
@@ -159,9 +177,23 @@ def time_other_inputs(bench, total, quick):
         )
         images = bench.repeated(made, total) / "images"
         bench.run(f"`run`, {total} simulated of {label}", images, frames=total, peer=bench.canny(images))
-    clip, frames = bench.folder / "clip.mp4", 10 * total
-    write_clip(clip, frames)
-    bench.run(f"`run`, a simulated 640 × 480 MP4 of {frames:,} frames", clip, frames=frames)
+
+
+def time_clips(bench, data, frames):
+    write_clip(clip := bench.folder / "clip.mp4", data, frames)
+    bench.run(f"`run`, a 640 × 480 MP4 of {frames:,} frames", clip, frames=frames, repeats=1)
+    with on_one_core():
+        words = ["--model", "muscle", "--spacing", 0.1, "--jobs", 1]
+        bench.run("… `--model muscle`, on one core", clip, *words, frames=frames, repeats=1)
+
+
+@contextmanager
+def on_one_core():
+    """The parent too, on the systems that can pin a process."""
+    cores = getattr(psutil.Process(), "cpu_affinity", lambda *_: [0])
+    cores((before := cores())[:1])
+    yield
+    cores(before)
 
 
 def main():
@@ -171,13 +203,14 @@ def main():
     options = arguments.parse_args()
     total = 4 if options.quick else 304
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(folder))
-        sizes = [] if options.quick else [total, 10 * total, *([100 * total] if options.huge else [])]
-        time_run(bench, options.data, sizes, options.quick)
+        bench = Bench(Path(folder), 1 if options.quick else 3)
+        larger = [] if options.quick else [10 * total, *([100 * total] if options.huge else [])]
+        time_run(bench, options.data, total, larger, options.quick)
         time_the_paper(bench, options.data, total, options.shape)
         time_measuring(bench, options.data, total, options.shape, options.quick)
         time_other_inputs(bench, total, options.quick)
-    print_table(["Command", "Seconds", "ms per frame", "Time, as a share", "Parent, MB", "Worker, MB"], bench.rows)
+        time_clips(bench, options.data, 4 * total)
+    print_table(["Command", "Seconds", "Frames a second", "Time, as a share", "Parent, MB", "Worker, MB"], bench.rows)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError
 from gumbelscan.core.frame import Frame
 from gumbelscan.core.geometry import Contour
+from gumbelscan.core.points import NO_POINTS
 from gumbelscan.io.images.frames import read_frames
 from gumbelscan.io.run_folder.read import read_contours, read_points
 from gumbelscan.io.run_folder.rows import FrameResult
@@ -68,13 +69,12 @@ def score_frame(job: Scoring, task: tuple[FrameResult, Drawing]) -> tuple[Scored
     if not tracing:
         return Scored(traced_values=_measured(job, frame, (), ()).values, blank=True), None
     traced = TracedPixels(tracing, frame.size, job.tolerance)
-    problem, xy, strength = None, np.empty((0, 2)), np.empty(0)
+    problem, points = None, NO_POINTS
     found: tuple[Contour, ...] = ()
     own = found
     try:
         if frame.points is not None:
             points = read_points(job.folder, frame.name)
-            xy, strength = points.xy, points.strength
         if frame.source:
             found = read_contours(job.folder, frame.name)
             own = read_contours(job.folder, frame.name, uncorrected=True) if frame.source != "model" else found
@@ -84,8 +84,8 @@ def score_frame(job: Scoring, task: tuple[FrameResult, Drawing]) -> tuple[Scored
     window = frame.scan_window.box
     scored = Scored(
         traced.tolerance_px,
-        score_points(traced, xy),
-        score_by_strength(traced, xy, strength),
+        score_points(traced, points.xy),
+        score_by_strength(traced, points.xy, points.strength),
         tracing_json=json.dumps([polyline(contour) for contour in tracing], separators=(",", ":")),
         problem=problem,
         doubts=(
@@ -108,7 +108,7 @@ def score_frame(job: Scoring, task: tuple[FrameResult, Drawing]) -> tuple[Scored
         taken = _measured(job, frame, named, own)
         doubts = (*scored.doubts, *(each for each in taken.problems if each.endswith(NO_SCAN)))
         scored = replace(scored, contours=scores, uncorrected=uncorrected, traced_values=taken.values, doubts=doubts)
-    return scored, _overlay(job, frame, xy, found, tracing) if job.overlays else None
+    return scored, _overlay(job, frame, points.xy, found, tracing) if job.overlays else None
 
 
 def _contour_scores(tracing: Contours, found: Contours, size: tuple[int, int]) -> dict[str, ContourScores]:
