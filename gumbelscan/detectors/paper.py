@@ -1,5 +1,6 @@
 """The method of Booth and Li (2007), as published: the modes of a Gumbel mixture fitted to each column."""
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -34,16 +35,17 @@ def paper_points(image: Grey, window: Window) -> Points:
 
 def fit_columns(image: Grey, window: Window) -> Mixtures:
     """A mixture for each column of `window.box`, with depths counted from the top of that box."""
-    scans = np.ascontiguousarray((image[window.box.slices] * window.mask).T).astype(np.float32)
-    start = _quantile_start(scans, component_counts(scans))
-    return fit_mixtures(scans, start, stages=_stages(scans.shape[1])).mixtures
+    scans = np.asarray(cv2.transpose(image[window.box.slices] * window.mask), np.uint8)
+    levels = scans.astype(np.float32)
+    start = _quantile_start(scans, component_counts(levels))
+    return fit_mixtures(levels, start, stages=_stages(scans.shape[1])).mixtures
 
 
-def _quantile_start(scans: NDArray[np.float32], count: NDArray[np.intp]) -> Mixtures:
+def _quantile_start(scans: Grey, count: NDArray[np.intp]) -> Mixtures:
     """Equal components with their modes at equally spaced quantiles of each scan's intensity."""
     depth, components = scans.shape[1], np.arange(count.max())
     # One running sum over all scans is sorted, so that one search finds every quantile.
-    running = np.cumsum(scans, dtype=np.float64)
+    running = cv2.integral(scans.reshape(1, -1), sdepth=cv2.CV_64F)[1, 1:]
     end = running[depth - 1 :: depth, None]
     total = np.diff(end, axis=0, prepend=0)
     found = np.searchsorted(running, end - total * (1 - (components + 0.5) / count[:, None]))

@@ -26,7 +26,8 @@ _TINY = 1e-30
 # Rows of the three work arrays.
 _MASS, _BACKGROUND, _DENSITY, _RATIO, _TERMS = range(5)  # over depth; each component adds two rows from _TERMS on
 _MODE, _SPREAD, _WEIGHT = range(3)  # over components; the background's weight follows the last component's
-_SHARE, _SHARE_Z, _TILTED, _TILTED_Z, _TILTED_ZZ, _FIRST, _LAST, _DECAY = range(8)  # over components
+_SHARE, _SHARE_Z, _TILTED, _TILTED_Z, _TILTED_ZZ = range(5)  # a vector for each component, yet to be summed
+_FIRST, _LAST, _SLOPE, _DECAY = range(5, 9)  # over components
 
 
 def run_stages(
@@ -39,8 +40,8 @@ def run_stages(
 ) -> tuple[Floats, NDArray[np.bool_]]:
     """The (scans, mode spread weight, components) at the end, and which scans converged."""
     count, used = start.count.astype(np.intp), start.used
-    components = _whole_vectors(used.shape[1] + 1)
-    parameters = np.zeros((len(scans), 3, components), np.float32)
+    components = used.shape[1] + 1
+    parameters = lanes.zeros(len(scans), 3, components)
     parameters[:, _SPREAD] = 1
     for row, values in ((_MODE, start.mode), (_SPREAD, start.spread), (_WEIGHT, start.weight)):
         np.copyto(parameters[:, row, : used.shape[1]], values, where=used, casting="unsafe")
@@ -63,18 +64,14 @@ def run_stages(
             converged,
             (narrowest, max(widest / binning, narrowest), float(tolerance)),
             iterations,
-            np.zeros((_TERMS + 2 * components, _whole_vectors(mass.shape[1])), np.float32),
-            np.zeros((_DECAY + 1, components), np.float32),
-            np.zeros((3, 3, components), np.float32),
+            lanes.zeros(_TERMS + 2 * components, mass.shape[1]),
+            lanes.zeros(_DECAY + 1, lanes.padded(components) * WIDTH),
+            lanes.zeros(3, 3, components),
         )
         parameters[:, :_WEIGHT] *= binning
         parameters[:, _MODE] += offset
 
     return parameters, converged
-
-
-def _whole_vectors(size: int) -> int:
-    return -(-size // WIDTH) * WIDTH
 
 
 def _binned(scans: Floats, binning: int) -> Floats:
@@ -109,15 +106,19 @@ def _fit_scans(
         _normalise(scans[scan], depths[_MASS])
         if len(shapes):
             _normalise(shapes[scan], depths[_BACKGROUND])
+        for row in range(_FIRST):
+            for k in range(count * WIDTH, sums.shape[1], WIDTH):
+                lanes.store(sums, row, k, 0)
         result = parameters[scan]
         _extrapolate(result, result, 0.0, count, narrowest, widest, result)
         _extrapolate(result, result, 0.0, count, narrowest, widest, trial)
-        best, streak, far, settled = -np.inf, 0, False, False
+        best, streak, settled = -np.inf, 0, False
+        far = bool(np.False_)  # numba would compile `_expect` once more for a literal
         for _ in range(iterations):
             likelihood, unreached = _expect(trial, count, far, depths, sums)
             if unreached and not far and not len(shapes):
                 far, best = True, -np.inf
-                likelihood, unreached = _expect(trial, count, far, depths, sums)
+                continue
             if likelihood < best and streak > 1:
                 streak = 0
             else:
@@ -177,10 +178,11 @@ def _expect(trial: Floats, count: int, far: bool, depths: Floats, sums: Floats) 
         mode, spread = lanes.load(trial, _MODE, k), lanes.load(trial, _SPREAD, k)
         lanes.store(sums, _FIRST, k, lanes.smaller(lanes.larger(mode + _NEAR_LOW * spread, 0), 0 if far else size))
         lanes.store(sums, _LAST, k, lanes.smaller(lanes.larger(mode + _NEAR_HIGH * spread, size if far else 0), size))
+        lanes.store(sums, _SLOPE, k, 1 / spread)
         lanes.store(sums, _DECAY, k, lanes.exp(-WIDTH / spread))
     for k in range(count):
         first, last = int(sums[_FIRST, k]) & -WIDTH, int(sums[_LAST, k])
-        slope = np.float32(1) / trial[_SPREAD, k]
+        slope = sums[_SLOPE, k]
         height, decay = trial[_WEIGHT, k] * slope, sums[_DECAY, k]
         minus_z = (trial[_MODE, k] - (lanes.ramp() + first)) * slope
         tail = lanes.exp(lanes.larger(lanes.smaller(minus_z, _FAR_HIGH), -_FAR_HIGH))
@@ -208,12 +210,9 @@ def _expect(trial: Floats, count: int, far: bool, depths: Floats, sums: Floats) 
 @jit
 def _accumulate(trial: Floats, count: int, depths: Floats, sums: Floats) -> None:
     """Sum each component's share of the mass, plain and tilted by exp(-z), with their moments in z."""
-    for k in range(0, count + 1, WIDTH):
-        for row in range(_FIRST):
-            lanes.store(sums, row, k, 0)
     for k in range(count):
         first, last = int(sums[_FIRST, k]) & -WIDTH, int(sums[_LAST, k])
-        slope = np.float32(1) / trial[_SPREAD, k]
+        slope = sums[_SLOPE, k]
         position = (lanes.ramp() + first - trial[_MODE, k]) * slope
         share = share_z = tilted = tilted_z = tilted_zz = lanes.splat(0)
         for y in range(first, last, WIDTH):
@@ -227,27 +226,27 @@ def _accumulate(trial: Floats, count: int, depths: Floats, sums: Floats) -> None
             tilted_z += part
             tilted_zz += part * z
             position += np.float32(WIDTH) * slope
-        sums[_SHARE, k], sums[_SHARE_Z, k] = lanes.total(share), lanes.total(share_z)
-        sums[_TILTED, k], sums[_TILTED_Z, k] = lanes.total(tilted), lanes.total(tilted_z)
-        sums[_TILTED_ZZ, k] = lanes.total(tilted_zz)
-        sums[_SHARE, k] += np.float32(_LEAST_WEIGHT)
-        sums[_TILTED, k] += np.float32(_LEAST_WEIGHT)
+        lanes.store(sums, _SHARE, k * WIDTH, share + _LEAST_WEIGHT / WIDTH)
+        lanes.store(sums, _SHARE_Z, k * WIDTH, share_z)
+        lanes.store(sums, _TILTED, k * WIDTH, tilted + _LEAST_WEIGHT / WIDTH)
+        lanes.store(sums, _TILTED_Z, k * WIDTH, tilted_z)
+        lanes.store(sums, _TILTED_ZZ, k * WIDTH, tilted_zz)
+    share = lanes.splat(0)
     if trial[_WEIGHT, count] > 0:
-        share = lanes.splat(0)
         for y in range(0, depths.shape[1], WIDTH):
             share += lanes.load(depths, _BACKGROUND, y) * lanes.load(depths, _RATIO, y)
-        sums[_SHARE, count] = lanes.total(share) * trial[_WEIGHT, count]
+    lanes.store(sums, _SHARE, count * WIDTH, share * trial[_WEIGHT, count])
 
 
 @jit
 def _maximise(trial: Floats, count: int, narrowest: float, widest: float, sums: Floats, out: Floats) -> None:
     for k in range(0, count + 1, WIDTH):
-        spread, weight = lanes.load(trial, _SPREAD, k), lanes.load(sums, _SHARE, k)
-        share, tilted = weight + _TINY, lanes.load(sums, _TILTED, k) + _TINY
-        mean = lanes.load(sums, _TILTED_Z, k) / tilted
-        variance = lanes.larger(lanes.load(sums, _TILTED_ZZ, k) / tilted - mean * mean, 0)
+        spread, weight = lanes.load(trial, _SPREAD, k), lanes.totals(sums, _SHARE, k * WIDTH)
+        share, tilted = weight + _TINY, lanes.totals(sums, _TILTED, k * WIDTH) + _TINY
+        mean = lanes.totals(sums, _TILTED_Z, k * WIDTH) / tilted
+        variance = lanes.larger(lanes.totals(sums, _TILTED_ZZ, k * WIDTH) / tilted - mean * mean, 0)
         # With 1/β' = (1 + s)/β, the profile likelihood at s = 0 has slope 1 - E[z] + mean, curvature -(1 + variance).
-        step = (1 - lanes.load(sums, _SHARE_Z, k) / share + mean) / (1 + variance)
+        step = (1 - lanes.totals(sums, _SHARE_Z, k * WIDTH) / share + mean) / (1 + variance)
         new_spread = spread / (1 + lanes.smaller(lanes.larger(step, -0.5), 0.5))
         new_spread = lanes.smaller(lanes.larger(new_spread, narrowest), widest)
         step = spread / new_spread - 1

@@ -1,7 +1,7 @@
-"""Eight float32 lanes as one numba value, for loops too short for LLVM's own vectoriser to pay.
+"""A vector of float32 lanes as one numba value, for loops too short for LLVM's own vectoriser to pay.
 
-Arithmetic operators work on lanes, and a plain number on either side is spread over them. The functions exist
-inside compiled code only. LLVM maps the vectors to whatever the processor has, so nothing here is specific to x86.
+Arithmetic operators work on lanes, and a plain number on either side is spread over them. The intrinsics exist
+inside compiled code only. LLVM maps the vectors to whatever the processor has, and only their width depends on it.
 numba's cache does not notice a change to this file: delete the __pycache__ beside it after one.
 """
 
@@ -12,11 +12,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
+from numba import config, types
+from numba.core import cgutils, codegen
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
-WIDTH = 8
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+WIDTH = 16 if "+avx512f" in _FEATURES else 8
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
 _INTEGERS = ir.VectorType(ir.IntType(32), WIDTH)
 _FUSE = ("contract",)
@@ -30,6 +32,18 @@ class _LanesType(types.Type):
 
 _LANES = _LanesType()
 register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+def padded(size: int) -> int:
+    """The next whole number of vectors."""
+    return -(-size // WIDTH) * WIDTH
+
+
+def zeros(*shape: int) -> NDArray[np.float32]:
+    """An array whose rows are whole vectors, none of which straddles two cache lines. It is made outside kernels."""
+    shape = *shape[:-1], padded(shape[-1])
+    memory = np.zeros(math.prod(shape) + WIDTH, np.float32)
+    return memory[-memory.ctypes.data // memory.itemsize % WIDTH :][: math.prod(shape)].reshape(shape)
 
 
 def _floats(value: float) -> Any:
@@ -82,20 +96,26 @@ def _interpolant(function: Callable[..., Any], degree: int, low: float, high: fl
     return list(map(float, series.convert(kind=np.polynomial.Polynomial).coef))
 
 
+def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    kind = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{WIDTH}f32"), [a, b, c])
+
+
 def _horner(builder: Any, coefficients: Sequence[float], x: Any) -> Any:
     value = _floats(coefficients[-1])
     for coefficient in coefficients[-2::-1]:
-        value = builder.fadd(builder.fmul(value, x, flags=_FUSE), _floats(coefficient), flags=_FUSE)
+        value = _multiply_add(builder, value, x, _floats(coefficient))
     return value
 
 
 def _exp(builder: Any, x: Any) -> Any:
     # exp(x) = 2^n 2^f with n = round(x / ln 2), and multiplying by 2^n is adding n to the exponent's bits.
-    rint = cgutils.get_or_insert_function(builder.module, ir.FunctionType(_FLOATS, [_FLOATS]), "llvm.rint.v8f32")
-    power = builder.fmul(x, _floats(1 / math.log(2)))
-    whole = builder.call(rint, [power])
-    mantissa = _horner(builder, _interpolant(np.exp2, 4, -0.5, 0.5), builder.fsub(power, whole))
-    exponent = builder.shl(builder.fptosi(whole, _INTEGERS), _integers(_MANTISSA_BITS))
+    # A sum with `shift` has no bits left for a fraction, so its last bits are n.
+    shift, scale = _floats(1.5 * 2**_MANTISSA_BITS), _floats(1 / math.log(2))
+    rounded = _multiply_add(builder, x, scale, shift)
+    fraction = _multiply_add(builder, x, scale, builder.fsub(shift, rounded, flags=_FUSE))
+    mantissa = _horner(builder, _interpolant(np.exp2, 4, -0.5, 0.5), fraction)
+    exponent = builder.shl(builder.bitcast(rounded, _INTEGERS), _integers(_MANTISSA_BITS))
     return builder.bitcast(builder.add(builder.bitcast(mantissa, _INTEGERS), exponent), _FLOATS)
 
 
@@ -109,10 +129,19 @@ def _log(builder: Any, x: Any) -> Any:
     return builder.fadd(whole, _horner(builder, series, builder.fsub(mantissa, _floats(1))), flags=_FUSE)
 
 
+def _totals(builder: Any, vectors: list[Any]) -> Any:
+    """Lane i is the sum of the lanes of vector i. Each round adds neighbouring lanes, and makes one of two vectors."""
+    even, odd = (ir.Constant(_INTEGERS, list(range(first, 2 * WIDTH, 2))) for first in (0, 1))
+    while len(vectors) > 1:
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors = [
+            builder.fadd(*(builder.shuffle_vector(a, b, half) for half in (even, odd)), flags=_FUSE) for a, b in pairs
+        ]
+    return vectors[0]
+
+
 def _total(builder: Any, x: Any) -> Any:
-    for distance in (4, 2, 1):
-        x = builder.fadd(x, builder.shuffle_vector(x, x, ir.Constant(_INTEGERS, [i ^ distance for i in range(WIDTH)])))
-    return builder.extract_element(x, ir.IntType(32)(0))
+    return builder.extract_element(_totals(builder, [x] * WIDTH), ir.IntType(32)(0))
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -130,7 +159,7 @@ def splat(_: Any, x: Any) -> Any:
 
 @intrinsic
 def ramp(_: Any) -> Any:
-    """0, 1, ..., 7."""
+    """0, 1, ..., WIDTH - 1."""
     return _LANES(), _lowering(lambda builder: ir.Constant(_FLOATS, [float(i) for i in range(WIDTH)]))
 
 
@@ -164,13 +193,25 @@ def total(_: Any, x: Any) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, row: Any, column: Any) -> Any:
-    """array[row, column : column + 8] of a C-ordered float32 array, unchecked."""
+    """array[row, column : column + WIDTH] of a C-ordered float32 array, unchecked."""
     return _LANES(array, row, column), lambda *call: call[1].load(_address(*call), align=4, typ=_FLOATS)
 
 
 @intrinsic
+def totals(_: Any, array: Any, row: Any, column: Any) -> Any:
+    """The sums of the WIDTH vectors that lie side by side from array[row, column] on, unchecked."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = _address(context, builder, signature, values)
+        places = (builder.gep(first, [ir.IntType(32)(i)], source_etype=_FLOATS) for i in range(WIDTH))
+        return _totals(builder, [builder.load(place, align=4, typ=_FLOATS) for place in places])
+
+    return _LANES(array, row, column), lower
+
+
+@intrinsic
 def store(_: Any, array: Any, row: Any, column: Any, x: Any) -> Any:
-    """array[row, column : column + 8] = x, unchecked."""
+    """array[row, column : column + WIDTH] = x, unchecked."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         value = _as_lanes(context, builder, signature.args[3], values[3])
