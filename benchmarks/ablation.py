@@ -19,7 +19,8 @@ from gumbelscan.detectors.echoes import (
     pose_mixtures,
 )
 from gumbelscan.detectors.gumbel import EchoSearch
-from gumbelscan.detectors.paths import Paths, trace_paths
+from gumbelscan.detectors.path_search import trace_paths
+from gumbelscan.detectors.paths import Paths
 from gumbelscan.detectors.rays import cast_rays
 from gumbelscan.detectors.strength import prominence, significance
 
@@ -56,7 +57,7 @@ def unlinked(image, window):
     paths = Paths(np.arange(len(scan)).repeat(2), (scan[:, None] + [0, 1]).ravel(), depth.repeat(2))
     none, mark = np.zeros(len(paths.scan)), ridge[scan, depth].repeat(2).astype(float) / 1.5
     curves = EchoCurves(rays, paths, Echoes(none, none, none), paths.depth, paths.depth, mark, none)
-    return strong_points(column_points(curves), window, 0)
+    return strong_points(column_points(curves, 0), window, 0)
 
 
 def plain_peaks(problem):

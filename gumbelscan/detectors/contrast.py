@@ -1,6 +1,7 @@
 """How far each sample of a scan stands out from the tissue above and below it."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -52,7 +53,13 @@ def measure_contrast(rays: Rays) -> Contrast:
 
 
 def blur(grid: Grid, sigmas: tuple[float, float]) -> Grid:
-    return np.asarray(cv2.GaussianBlur(grid, (0, 0), sigmas[0], sigmaY=sigmas[1], borderType=cv2.BORDER_REPLICATE))
+    return np.asarray(cv2.sepFilter2D(grid, -1, *map(_gaussian, sigmas), borderType=cv2.BORDER_REPLICATE))
+
+
+@cache
+def _gaussian(sigma: float) -> Grid:
+    """The weights of `cv2.GaussianBlur`, which spends as long on them as on a grid of this size."""
+    return np.asarray(cv2.getGaussianKernel(round(8 * sigma + 1) | 1, sigma, cv2.CV_32F))
 
 
 def _flank(tissue: Grid, side: int) -> Grid:

@@ -22,6 +22,7 @@ THIN_SPREAD, THICK_SPREAD = 1.5, 2.3
 """In samples. Up to the first, an echo's width is that of the pulse and says nothing of the reflector's."""
 WALL_DEGREES = 30
 """A curve whose last third has turned this far from its first is the wall of something."""
+STRENGTH_DECIMALS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,18 +59,20 @@ def link_echoes(rays: Rays, paths: Paths, fitted: Echoes, mark: Floats) -> EchoC
     return EchoCurves(rays, paths, fitted, centre, depth, mark, turn)
 
 
-def column_points(curves: EchoCurves) -> Points:
-    """Interpolate between crossings at every whole x."""
-    rays, paths, fitted = curves.rays, curves.paths, curves.fitted
+def column_points(curves: EchoCurves, min_strength: float) -> Points:
+    """Interpolate between crossings at every whole x. Stretches that stay under `min_strength` are left out."""
+    rays, paths, fitted, strengths = curves.rays, curves.paths, curves.fitted, to_strength(curves.mark)
     x, y = rays.to_image(paths.scan, curves.depth)
-    segment = np.flatnonzero(paths.room[1] > 0)
-    left, right = np.ceil(np.sort([x[segment], x[segment + 1]], axis=0)).astype(np.intp)
+    strong = strengths.round(STRENGTH_DECIMALS) >= min_strength
+    segment = np.flatnonzero((paths.path[:-1] == paths.path[1:]) & (strong[:-1] | strong[1:]))
+    ends = np.ceil(x).astype(np.intp)
+    left, right = np.minimum(ends[segment], ends[segment + 1]), np.maximum(ends[segment], ends[segment + 1])
     owner, column = expand_ranges(left, right)
     segment = segment[owner]
     share = (column - x[segment]) / (x[segment + 1] - x[segment])
     row, spread, weight, strength = (
         values[segment] + share * (values[segment + 1] - values[segment])
-        for values in (y, fitted.spread * rays.sample_px, fitted.weight, to_strength(curves.mark))
+        for values in (y, fitted.spread * rays.sample_px, fitted.weight, strengths)
     )
     return Points(column.astype(np.float64), row, spread, weight, strength, paths.path[segment].astype(np.int64))
 
@@ -77,7 +80,7 @@ def column_points(curves: EchoCurves) -> Points:
 def strong_points(points: Points, window: Window, min_strength: float) -> Points:
     """Those that are in the window and strong enough."""
     # Rounded before the test, so that filtering a written table gives the same points as a run at that threshold.
-    points, box = replace(points, strength=points.strength.round(3)), window.box
+    points, box = replace(points, strength=points.strength.round(STRENGTH_DECIMALS)), window.box
     across, down = np.rint(points.x).astype(np.intp) - box.x, np.rint(points.y).astype(np.intp) - box.y
     keep = (points.strength >= min_strength) & (across >= 0) & (across < box.width) & (down >= 0) & (down < box.height)
     keep[keep] = window.mask[down[keep], across[keep]]

@@ -12,7 +12,7 @@ from gumbelscan.core.window import Window
 from gumbelscan.detectors.contrast import measure_contrast
 from gumbelscan.detectors.curves import EchoCurves, column_points, link_echoes, strong_points
 from gumbelscan.detectors.echoes import fit_echoes, pose_mixtures
-from gumbelscan.detectors.paths import trace_paths
+from gumbelscan.detectors.path_search import trace_paths
 from gumbelscan.detectors.rays import cast_rays
 from gumbelscan.detectors.steps.points import step_points
 from gumbelscan.detectors.strength import prominence, significance
@@ -34,11 +34,11 @@ class EchoSearch:
         pass_mark = np.interp(np.abs(self.echoes.turn_degrees), BENT_DEGREES, [STRAIGHT_MARK, 1])
         echoes = replace(self.echoes, mark=self.echoes.mark / pass_mark[self.echoes.paths.path])
         others = step_points(self.image, echoes, min_strength) if steps else NO_POINTS
-        return strong_points(column_points(echoes) + others, self.window, min_strength)
+        return strong_points(column_points(echoes, min_strength) + others, self.window, min_strength)
 
     def evidence(self) -> Points:
         """What the plane `echoes` is drawn from. Stored models learned from exactly these, so they never change."""
-        return strong_points(column_points(self.echoes), self.window, EVIDENCE_STRENGTH)
+        return strong_points(column_points(self.echoes, EVIDENCE_STRENGTH), self.window, EVIDENCE_STRENGTH)
 
 
 def search_echoes(image: Grey, window: Window) -> EchoSearch:

@@ -7,8 +7,9 @@ image, and the speckle beside it could not have made it. The lower mark m gives 
 import numpy as np
 from numpy.typing import NDArray
 
+from gumbelscan.core.compiled import kernel
 from gumbelscan.detectors.contrast import Contrast
-from gumbelscan.detectors.paths import Paths
+from gumbelscan.detectors.paths import Paths, Whole
 from gumbelscan.detectors.rays import SCAN_PITCH, Floats, Grid, Rays
 
 PROMINENCE_MARK = 5.1
@@ -39,24 +40,42 @@ def prominence(rays: Rays, contrast: Contrast, paths: Paths) -> Floats:
 
 def significance(ridge: Grid, inside: NDArray[np.bool_], paths: Paths, spread: Floats) -> Floats:
     """At each crossing: the mean ridge along its path's course, against the standard error that speckle gives it."""
-    deepest = ridge.shape[1] - 1
-    course = np.rint(_course(paths)).astype(np.intp).clip(0, deepest)
-    wanted = course[:, None] + np.rint(paths.mean(spread)[:, None] * BESIDE_SPREADS).astype(np.intp)[paths.path]
-    at = paths.scan[:, None], wanted.clip(0, deepest)
-    valid = inside[at] & (at[1] == wanted)
-    strip, counts = ridge[at] * valid, paths.total(valid)
-    # Taking off the mean at each offset removes layers that run beside the path, and leaves the speckle.
-    speckle = (strip - (paths.total(strip) / np.maximum(counts, 1))[paths.path]) * valid
-    change = np.diff(speckle, axis=0, prepend=speckle[:1])
-    change[paths.starts] = 0
-    deviation, roughness = (
-        paths.total(np.abs(values)).sum(axis=1) / np.maximum(counts.sum(axis=1), 1) + LEAST_DEVIATION
-        for values in (speckle, change)
-    )
+    course = np.rint(_course(paths)).astype(np.intp).clip(0, ridge.shape[1] - 1)
+    offsets = np.rint(paths.mean(spread)[:, None] * BESIDE_SPREADS).astype(np.intp)
+    deviation, roughness = _speckle_beside(ridge, inside, paths.scan, course, paths.lengths, offsets) + LEAST_DEVIATION
     # By Rice's formula, this is in proportion to the number of speckle grains along the path.
     grains = paths.lengths * roughness / deviation
     mark = paths.mean(ridge[paths.scan, course]) / deviation * np.sqrt(grains) / SIGNIFICANCE_MARK
     return np.asarray(np.maximum(mark, 0)[paths.path])
+
+
+@kernel
+def _speckle_beside(
+    ridge: Grid, inside: NDArray[np.bool_], scans: Whole, course: Whole, lengths: Whole, offsets: Whole
+) -> Floats:
+    """The mean size of the speckle at (paths, offsets) from each course, and of its change from scan to scan."""
+    start, means = 0, np.empty((2, len(lengths)))
+    levels, seen = np.empty(len(ridge)), np.empty(len(ridge))
+    for path in range(len(lengths)):
+        length, first = lengths[path], scans[start]
+        depths, start = course[start:], start + length
+        samples = size = change = 0.0
+        for offset in offsets[path]:
+            for i in range(length):
+                y = min(max(depths[i] + offset, 0), ridge.shape[1] - 1)
+                levels[i], seen[i] = ridge[first + i, y], inside[first + i, y] & (y == depths[i] + offset)
+            total = count = 0.0
+            for i in range(length):
+                total, count = total + levels[i] * seen[i], count + seen[i]
+            # Taking off the mean at each offset removes layers that run beside the path, and leaves the speckle.
+            mean, samples = total / max(count, 1), samples + count
+            for i in range(length):
+                levels[i] = (levels[i] - mean) * seen[i]
+                size += abs(levels[i])
+            for i in range(length - 1):
+                change += abs(levels[i + 1] - levels[i])
+        means[0, path], means[1, path] = size / max(samples, 1), change / max(samples, 1)
+    return means
 
 
 def to_strength(mark: Floats) -> Floats:
@@ -75,6 +94,7 @@ def _course(paths: Paths) -> Floats:
 def _arc_lengths(rays: Rays, paths: Paths) -> Floats:
     """Each path's length in the image, in scan pitches. A count of rays would favour the near field of a fan."""
     x, y = rays.to_image(paths.scan, paths.smooth_depths(paths.depth, 2))
-    step = np.hypot(np.diff(x, prepend=0), np.diff(y, prepend=0)) / (rays.sample_px * SCAN_PITCH)
+    step = np.empty(len(x))
+    step[1:] = np.sqrt((x[1:] - x[:-1]) ** 2 + (y[1:] - y[:-1]) ** 2) / (rays.sample_px * SCAN_PITCH)
     step[paths.starts] = 1
     return paths.total(step)

@@ -2,10 +2,12 @@
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.typing import NDArray
 
 from gumbelscan.core.geometry import Grey
 from gumbelscan.core.window import Window
+from gumbelscan.window.pixels import block
 
 _OFF_TINT = 40
 """In levels of a colour channel. JPEG and video coding stay below it."""
@@ -67,8 +69,7 @@ def _box_edges(part: Grey) -> NDArray[np.bool_]:
     lit = cv2.threshold(ridge, _LINE_CONTRAST, 1, cv2.THRESH_BINARY)[1]
     shortest = max(int(_SHORTEST_BOX * columns), 16)
     lines = []
-    for row in np.flatnonzero(cv2.reduce(lit, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S) > shortest):
-        # A drawn line keeps one grey level from end to end, where an echo flickers.
+    for row in _steady_rows(part[reach:-reach], lit, shortest):
         level = np.abs(part[row + reach] - np.median(part[row + reach][lit[row] > 0])) < _LINE_CONTRAST / 2
         starts, stops = np.flatnonzero(np.diff(level, prepend=False, append=False)).reshape(-1, 2).T
         long = stops - starts > shortest
@@ -84,6 +85,18 @@ def _box_edges(part: Grey) -> NDArray[np.bool_]:
                     sides = np.array([[[left, top], [start, bottom]], [[right - 1, top], [stop - 1, bottom]]], np.int32)
                     cv2.polylines(edges.view(np.uint8), list(sides), False, 1, 3)
     return edges
+
+
+def _steady_rows(grey: Grey, lit: MatLike, length: int) -> NDArray[np.intp]:
+    """The rows that may hold a drawn line: it keeps one grey level from end to end, where an echo flickers."""
+    rows = np.flatnonzero(cv2.reduce(lit, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S) > length)
+    if not len(rows):
+        return rows
+    steady = cv2.morphologyEx(grey[rows], cv2.MORPH_GRADIENT, block(length, 1)) < _LINE_CONTRAST
+    # A stretch that is half lit has a part of this length that is a quarter lit.
+    partly_lit = cv2.boxFilter(lit[rows], -1, (length, 1), normalize=False) >= min(length // 4, 255)
+    rows = rows[(steady & partly_lit).any(axis=1)]
+    return rows if len(rows) > 1 else rows[:0]  # a box has two
 
 
 def _is_drawn(part: Grey, start: tuple[int, int], end: tuple[int, int]) -> bool:

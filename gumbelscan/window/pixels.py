@@ -109,7 +109,7 @@ def _border(image: NDArray[Any]) -> Grey:
 def _noise(roughness: Grey) -> int:
     """The roughness of the quietest stretches of the border: 0 for a digital export."""
     border = _border(roughness)
-    stretches = border[: len(border) // 16 * 16].reshape(-1, 16).mean(axis=1)
+    stretches = border[: len(border) // 16 * 16].reshape(-1, 16) @ np.full(16, 1 / 16)
     return int(np.sort(stretches)[len(stretches) // 20] * 1.4)
 
 

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from gumbelscan.detectors.paths import EDGE_CLEARANCE, Paths, trace_paths
+from gumbelscan.detectors.path_search import EDGE_CLEARANCE, trace_paths
+from gumbelscan.detectors.paths import Paths
 
 SCAN = np.arange(100)
 

@@ -6,7 +6,6 @@ taken on twelve spokes, from a tile just inside to one just outside.
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from gumbelscan.core.compiled import kernel
 from gumbelscan.detectors.rays import Grid
@@ -24,6 +23,7 @@ MOST_OVERLAP = 0.65
 """Of two ovals whose boxes share more of their union, the weaker is dropped."""
 
 _SIZE_FACTORS = HALF_AXES.prod(axis=1) ** AREA_POWER
+_FROM_BOX = np.array([CIRCLE**0, 1j * CIRCLE**0, (1 + CIRCLE.real) / 2, 1j * (1 + CIRCLE.imag) / 2])
 _RADIUS = 3
 _SPOKES = np.exp(2j * np.pi * np.arange(12) / 12)
 _INNER, _OUTER = (np.rint([r * _SPOKES.imag, r * _SPOKES.real]).T.astype(np.intp) for r in (1.6, 3.3))
@@ -33,66 +33,73 @@ _WEIGHTS = ((1 + _SPOKES.imag**2) / 18).astype(np.float32)
 
 def find_hollows(tissue: TissueGrid) -> Places:
     """The best ovals, as (loops, vertices)."""
-    height, width = tissue.planes.shape[:2]
-    sums = cv2.integral(tissue.planes[..., BRIGHTNESS], sdepth=cv2.CV_32F)
-    counts = np.rint(_RADIUS * np.array([width, height]) / HALF_AXES).astype(np.intp)
-    tiles, scores, squares = np.empty((3, height + 2, width + 2), np.float32)
-    found = np.empty((4, height * width), np.float32)
-    count = _best_tiles(np.asarray(sums), counts, np.empty(width + 1, np.intp), tiles, scores, squares, found)
-    size, x, y = found[:3, :count].astype(np.intp)
-    score = found[3, :count] * _SIZE_FACTORS[size] * tissue.planes[y, x, INSIDE]
-    best = np.argsort(-score)[:SHORTLIST]
-    middle, half_axes, score = found[1:3, best].T, HALF_AXES[size[best]], score[best]
-    boxes = np.hstack([middle - half_axes, 2 * half_axes]).tolist()
-    best = np.array(cv2.dnn.NMSBoxes(boxes, score.tolist(), 0, MOST_OVERLAP), np.intp)[:HOLLOWS]
-    (x, y), (a, b) = middle[best].T[..., None], half_axes[best].T[..., None]
-    return np.asarray(x + a * CIRCLE.real + 1j * (y + b * CIRCLE.imag), np.complex64)
+    sums = np.asarray(cv2.integral(tissue.planes[..., BRIGHTNESS], sdepth=cv2.CV_32F))
+    ovals = _best_tiles(sums, tissue.planes)
+    if len(ovals) > SHORTLIST:
+        ovals = ovals[np.argpartition(-ovals[:, 4], SHORTLIST)[:SHORTLIST]]
+    best = np.array(cv2.dnn.NMSBoxes(ovals[:, :4].tolist(), ovals[:, 4].tolist(), 0, MOST_OVERLAP), np.intp)
+    return np.asarray(ovals[best[:HOLLOWS], :4] @ _FROM_BOX, np.complex64)
 
 
 @kernel
-def _best_tiles(
-    sums: Grid, counts: NDArray[np.intp], edges: NDArray[np.intp], tiles: Grid, score: Grid, square: Grid, found: Grid
-) -> int:
-    """Write the size, x, y and score of each oval that beats its neighbours into `found`, and return their number."""
-    height, width, count = sums.shape[0] - 1, sums.shape[1] - 1, 0
-    for size in range(len(counts)):
-        columns, rows = counts[size, 0], counts[size, 1]
+def _best_tiles(sums: Grid, planes: Grid) -> Grid:
+    """The left, top, width, height and score of each oval that beats its neighbours.
+
+    Grids are flat, so that one long loop covers all their rows.
+    """
+    height, width, count = planes.shape[0], planes.shape[1], 0
+    grids, found = np.empty((3, (height + 2) * (width + 2)), np.float32), np.empty((height * width, 5), np.float32)
+    tiles, score, spare, edges = grids[0], grids[1], grids[2], np.empty(width + 1, np.uint32)
+    for size in range(len(HALF_AXES)):
+        a, b = HALF_AXES[size, 0], HALF_AXES[size, 1]
+        columns, rows = round(_RADIUS * width / a), round(_RADIUS * height / b)
         if rows < 2 * _RADIUS or columns < 2 * _RADIUS:
             continue
-        across, down = width / columns, height / rows
+        across, down, line = width / columns, height / rows, columns + 2
         for column in range(columns + 1):
             edges[column] = int(column * across + 0.5)
         # The outermost tiles are there twice, so that an oval may touch the rim.
         for row in range(rows + 2):
             source = min(max(row - 1, 0), rows - 1)
             top, bottom = int(source * down + 0.5), int((source + 1) * down + 0.5)
+            upper, lower, out, share = sums[top], sums[bottom], tiles[row * line :], np.float32(1 / (bottom - top))
+            for column in range(columns + 1):
+                spare[column] = lower[edges[column]] - upper[edges[column]]
             for column in range(columns):
-                left, right = edges[column], edges[column + 1]
-                total = sums[bottom, right] - sums[bottom, left] - sums[top, right] + sums[top, left]
-                tiles[row, column + 1] = total / np.float32((bottom - top) * (right - left))
-            tiles[row, 0], tiles[row, columns + 1] = tiles[row, 1], tiles[row, columns]
-            for column in range(columns + 2):
-                score[row, column] = square[row, column] = 0
+                out[column + 1] = (
+                    (spare[column + 1] - spare[column])
+                    * share
+                    / np.float32(np.int32(edges[column + 1] - edges[column]))
+                )
+            out[0], out[columns + 1] = out[1], out[columns]
 
-        for row in range(_RADIUS, rows + 2 - _RADIUS):
-            mean, power = score[row, _RADIUS:], square[row, _RADIUS:]
-            for spoke in range(len(_WEIGHTS)):
-                inner = tiles[row + _INNER[spoke, 0], _RADIUS + _INNER[spoke, 1] :]
-                outer = tiles[row + _OUTER[spoke, 0], _RADIUS + _OUTER[spoke, 1] :]
-                for column in range(columns + 2 - 2 * _RADIUS):
-                    contrast = outer[column] - inner[column]
-                    mean[column] += _WEIGHTS[spoke] * contrast
-                    power[column] += _WEIGHTS[spoke] * contrast * contrast
-            for column in range(columns + 2 - 2 * _RADIUS):
-                mean[column] -= np.float32(UNEVENNESS) * np.sqrt(abs(power[column] - mean[column] * mean[column]))
+        first = _RADIUS * (line + 1)
+        length, mean = (rows + 2) * line - 2 * first, score[first:]
+        for at in range((rows + 2) * line):
+            score[at] = spare[at] = 0
+        for spoke in range(len(_WEIGHTS)):
+            inner = tiles[first + _INNER[spoke, 0] * line + _INNER[spoke, 1] :]
+            outer, weight = tiles[first + _OUTER[spoke, 0] * line + _OUTER[spoke, 1] :], _WEIGHTS[spoke]
+            for at in range(length):
+                contrast = outer[at] - inner[at]
+                mean[at] += weight * contrast
+                spare[at] += weight * contrast * contrast
+        for at in range(length):
+            mean[at] -= np.float32(UNEVENNESS) * np.sqrt(abs(spare[at] - mean[at] * mean[at]))
+        for row in range(1, rows + 2):
+            for column in range(-_RADIUS, _RADIUS):
+                score[row * line + column] = 0
 
-        for row in range(_RADIUS, rows + 2 - _RADIUS):
-            for column in range(_RADIUS, columns + 2 - _RADIUS):
-                best = here = score[row, column]
-                if here > 0 and count < found.shape[1]:
-                    for near in range(9):
-                        best = max(best, score[row - 1 + near // 3, column - 1 + near % 3])
-                    found[0, count], found[3, count] = size, here
-                    found[1, count], found[2, count] = (column - 0.5) * across - 0.5, (row - 0.5) * down - 0.5
-                    count += best == here
-    return count
+        above, level, below = score[first - line - 1 :], score[first - 1 :], score[first + line - 1 :]
+        for at in range(length + 2):
+            spare[at] = max(above[at], level[at], below[at], np.float32(1e-9))
+        for at in range(length):
+            tiles[at] = max(spare[at], spare[at + 1], spare[at + 2])
+        for at in range(length):
+            if mean[at] == tiles[at] and count < len(found):
+                row, column = divmod(first + at, line)
+                x, y, oval = (column - 0.5) * across - 0.5, (row - 0.5) * down - 0.5, found[count]
+                oval[0], oval[1], oval[2], oval[3] = x - a, y - b, 2 * a, 2 * b
+                oval[4] = mean[at] * _SIZE_FACTORS[size] * planes[int(y), int(x), INSIDE]
+                count += 1
+    return found[:count]

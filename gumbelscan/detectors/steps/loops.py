@@ -5,36 +5,37 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gumbelscan.core.compiled import kernel
 from gumbelscan.detectors.rays import Grid
-from gumbelscan.detectors.steps.tissue import GREY, INSIDE, Curve, Places, TissueGrid
+from gumbelscan.detectors.steps.tissue import BRIGHTNESS, EVENNESS, GREY, INSIDE, Curve, Places, TissueGrid
 
 VERTICES = 64
 CIRCLE = (-1j * np.exp(2j * np.pi * np.arange(VERTICES) / VERTICES)).astype(np.complex64)
+PLACE, SPOKE, NORMAL = range(3)
+"""The bearings of a vertex: where it is, the way there from the middle of its loop, and the unit step outwards."""
 
-INTERIOR = np.array([0.2, 0.4, 0.6], np.float32)[:, None]
+INTERIOR = 0.2, 0.4, 0.6
 """Where the interior is sampled, in shares of the way from the loop to its middle."""
-BANDS = np.array([-3.5, -2.5, -1.4, 1.6, 3, 4.5], np.float32)[:, None]
-"""Cells out from the loop: three for the inner band, and three for the outer."""
-_BAND_MEANS = np.array([BANDS[:, 0] < 0, BANDS[:, 0] > 0], np.float32) / np.float32(3)
+INNER, OUTER = (-3.5, -2.5, -1.4), (1.6, 3, 4.5)
+"""The bands, in cells out from the loop."""
 LEAST_DEVIATIONS = np.array([1, 0.075], np.float32)
+
+_SHARES = np.array([(1, -share, 0) for share in INTERIOR] + [(1, 0, cells) for cells in INNER + OUTER], np.float32)
+_BANDS = (3, BRIGHTNESS), (3, EVENNESS), (6, BRIGHTNESS), (6, EVENNESS), (6, INSIDE)  # the first ring, and the plane
 
 # Each operation along a loop is a product with a circulant matrix, which is several times as quick as a roll or an FFT.
 _APART = (np.arange(VERTICES)[:, None] - np.arange(VERTICES) + VERTICES // 2) % VERTICES - VERTICES // 2
-_TO_NORMAL = (-1j * _APART * (np.abs(_APART) == 1)).astype(np.complex64)
 
 
 class Surroundings(NamedTuple):
-    """A last axis of 2 is the brightness and the evenness."""
+    """A first axis of 2 is the brightness and the evenness."""
 
-    spoke: Places
-    """From the middle of each loop to its vertices."""
-    normal: Places
     interior: Grid
-    """(loops, 1, 2): the mean."""
+    """(2, loops): the mean."""
     deviation: Grid
-    """(loops, 1, 2): the standard deviation of the interior."""
+    """(2, loops): the standard deviation of the interior."""
     inner: Grid
-    """(loops, vertices, 2): the mean of the inner band."""
+    """(2, loops, vertices): the mean of the inner band."""
     outer: Grid
     seen: Grid
     """(loops, vertices): the share of the outer band that is in the window."""
@@ -42,41 +43,66 @@ class Surroundings(NamedTuple):
     """(loops, vertices): how much the grey level changes over a cell of the inner band."""
 
 
-def surroundings(tissue: TissueGrid, loops: Places) -> Surroundings:
-    spoke, normal = loops - smoothed(loops, 0), normals(loops)
-    interior = tissue.at(loops[:, None] - spoke[:, None] * INTERIOR).reshape(len(loops), -1, 4)
-    bands = tissue.at(loops[:, None] + normal[:, None] * BANDS)
-    average = np.full((1, interior.shape[1]), 1 / interior.shape[1], np.float32)
-    mean = average @ interior
-    deviation = np.sqrt(np.abs(average @ (interior * interior) - mean * mean))[..., :2] + LEAST_DEVIATIONS
-    inner, outer = (
-        (_BAND_MEANS @ bands.reshape(len(loops), len(BANDS), -1)).reshape(len(loops), 2, VERTICES, 4).swapaxes(0, 1)
-    )
-    speckle = np.abs(bands[:, 0, :, GREY] - bands[:, 1, :, GREY])
-    return Surroundings(
-        spoke, normal, mean[..., :2], deviation, inner[..., :2], outer[..., :2], outer[..., INSIDE], speckle
-    )
+def surroundings(tissue: TissueGrid, bearings: Places) -> Surroundings:
+    return Surroundings(*_averages(tissue.at(_SHARES, bearings)))
+
+
+@kernel
+def _averages(samples: Grid) -> tuple[Grid, Grid, Grid, Grid, Grid, Grid]:
+    """`samples` has three rings each for the interior, the inner band and the outer band."""
+    loops, third = samples.shape[1], np.float32(1 / 3)
+    interior, deviation = np.empty((2, loops), np.float32), np.empty((2, loops), np.float32)
+    bands = np.empty((6, loops, VERTICES), np.float32)
+    for loop in range(loops):
+        for plane in (BRIGHTNESS, EVENNESS):
+            total = squares = np.float32(0)
+            for ring in range(3):
+                for vertex in range(VERTICES):
+                    value = samples[ring, loop, vertex, plane]
+                    total, squares = total + value, squares + value * value
+            interior[plane, loop] = mean = total / (3 * VERTICES)
+            deviation[plane, loop] = np.sqrt(abs(squares / (3 * VERTICES) - mean * mean)) + LEAST_DEVIATIONS[plane]
+        for row, (ring, plane) in enumerate(_BANDS):
+            for vertex in range(VERTICES):
+                total = samples[ring, loop, vertex, plane] + samples[ring + 1, loop, vertex, plane]
+                bands[row, loop, vertex] = (total + samples[ring + 2, loop, vertex, plane]) * third
+        for vertex in range(VERTICES):
+            bands[5, loop, vertex] = abs(samples[3, loop, vertex, GREY] - samples[4, loop, vertex, GREY])
+    return interior, deviation, bands[:2], bands[2:4], bands[4], bands[5]
 
 
 def smoothed(loops: Places, waves: int) -> Places:
-    """Without the detail that needs more than so many waves round the loop. One leaves an ellipse, and none a point."""
+    """Without the detail that needs more than so many waves round the loop. One leaves an ellipse."""
     return loops @ _low_pass(waves)
 
 
-def normals(loops: Places) -> Places:
-    """Of unit length, and pointing out."""
-    outward = loops @ _TO_NORMAL
-    return np.asarray(outward * (1 / (np.abs(outward) + 1e-6)))
+@kernel
+def bearings_of(loops: Places) -> Places:
+    """(3, loops, vertices)."""
+    vectors = np.empty((3, len(loops), VERTICES), np.complex64)
+    for loop in range(len(loops)):
+        places, middle = loops[loop], np.complex64(0)
+        for vertex in range(VERTICES):
+            middle += places[vertex] * np.float32(1 / VERTICES)
+        for vertex in range(VERTICES):
+            heading = places[(vertex + 1) % VERTICES] - places[vertex - 1]
+            length = np.sqrt(heading.real**2 + heading.imag**2) + np.float32(1e-6)
+            vectors[PLACE, loop, vertex], vectors[SPOKE, loop, vertex] = places[vertex], places[vertex] - middle
+            vectors[NORMAL, loop, vertex] = complex(heading.imag / length, -heading.real / length)
+    return vectors
 
 
 def mean_nearby(values: Grid, radius: int) -> Grid:
-    """Of (loops, vertices, ...), over `radius` vertices each way."""
-    return _running_mean(radius) @ values
+    """Of (..., vertices), over `radius` vertices each way."""
+    return values @ _running_mean(radius)
 
 
 def closed_curve(loop: Places, outward_cells: Grid | float, mark: Grid | float) -> Curve:
     round_again = np.arange(VERTICES + 1) % VERTICES
-    return Curve((loop + outward_cells * normals(loop))[round_again], (mark * np.ones(VERTICES))[round_again])
+    return Curve(
+        (loop + outward_cells * bearings_of(loop[None])[NORMAL, 0])[round_again],
+        (mark * np.ones(VERTICES))[round_again],
+    )
 
 
 @cache

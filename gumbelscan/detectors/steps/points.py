@@ -63,7 +63,7 @@ def _candidates(
         for region in find_regions(tissue, arcs, least_mark)
         if not any(ring.mark[0] >= 1 and encloses(ring, region.places) for ring in rings)
     ]
-    taken = cv2.resize(cv2.transpose(cv2.dilate(explained, EDGE_MARGIN)), tissue.planes.shape[1::-1]) > 0
+    taken = cv2.resize(cv2.dilate(cv2.transpose(explained), EDGE_MARGIN.T), tissue.planes.shape[1::-1]) > 0
     families = {"ring": rings, "region": regions, "edge": find_edges(tissue, arcs, taken, least_mark)}
     curves = [(family, curve) for family, found in families.items() for curve in found]
     return sorted(curves, key=lambda each: -min(each[1].mark.max(), 1))
@@ -108,13 +108,19 @@ def _is_ruled(image: Grey, x: Floats, y: Floats, margin_px: float) -> bool:
         left, right = max(int(across.min() + quarter), 0), max(int(across.max() - quarter), 0)
         part = rows[max(int(down.min() - margin_px), 0) : max(int(down.max() + margin_px), 0), left:right]
         if len(part) > 2 and part.shape[1] > 2 * margin_px:
-            # A tenth of a row may fall short, where something crosses it.
-            jump, tenth = np.diff(part.astype(np.int16), axis=0), part.shape[1] // 10
-            flat = part.max(axis=1) == part.min(axis=1)
-            panel = (flat[1:] != flat[:-1]) & ((np.abs(jump) < PANEL_GREY).sum(axis=1) <= tenth)
-            line = (np.minimum(jump[:-1], -jump[1:]) < LINE_GREY).sum(axis=1) <= tenth
             # A cursor through the middle of a region does not make its outline a drawn one.
-            ruled = panel | np.append(line, False)
-            if ruled[: int(2 * margin_px) + 1].any() or ruled[-int(2 * margin_px) - 1 :].any():
+            ruled, rim = _ruled_rows(np.ascontiguousarray(part)), int(2 * margin_px) + 1
+            if ruled[:rim].any() or ruled[-rim:].any():
                 return True
     return False
+
+
+def _ruled_rows(part: Grey) -> NDArray[np.bool_]:
+    """For each row but the first: whether it is a drawn line, or a blanked panel starts or ends with it."""
+    # A tenth of a row may fall short, where something crosses it.
+    tenth, flat = part.shape[1] // 10, (part == part[:, :1]).all(axis=1)
+    ruled = flat[1:] != flat[:-1]
+    if ruled.any():
+        ruled &= (cv2.absdiff(part[1:], part[:-1]) < PANEL_GREY).sum(axis=1) <= tenth
+    ruled[:-1] |= (cv2.subtract(part[1:-1], cv2.max(part[:-2], part[2:])) < LINE_GREY).sum(axis=1) <= tenth
+    return np.asarray(ruled)

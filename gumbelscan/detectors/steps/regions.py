@@ -4,9 +4,9 @@ import numpy as np
 
 from gumbelscan.detectors.rays import Reals
 from gumbelscan.detectors.steps.hollows import find_hollows
-from gumbelscan.detectors.steps.loops import closed_curve, mean_nearby, normals, smoothed
+from gumbelscan.detectors.steps.loops import NORMAL, SPOKE, bearings_of, closed_curve, mean_nearby, smoothed
 from gumbelscan.detectors.steps.snap import Search, snap
-from gumbelscan.detectors.steps.tissue import GREY, Arc, Curve, Places, TissueGrid
+from gumbelscan.detectors.steps.tissue import GREY, Arc, Curve, Places, TissueGrid, strides
 from gumbelscan.detectors.steps.traits import hanging, measure_traits, region_mark, wholeness
 
 WIDE, NARROW, FINE = Search(0.75, 1.5, scales=True), Search(0.35, 1.5, scales=True), Search(1.2, 1.0)
@@ -31,6 +31,8 @@ EDGE_SHARE, OUTWARD_CELLS = 0.7, (0.5, 3)
 GAP_SHARE = 0.25
 """The mark fades where there is less than this share of the mean rise, but not on a region under an arch."""
 
+_TO_RAMP = strides(RAMP)
+
 
 def find_regions(tissue: TissueGrid, arcs: list[Arc], least_mark: float) -> list[Curve]:
     """Those that reach `least_mark`, the best first. None overlaps a better one."""
@@ -39,7 +41,10 @@ def find_regions(tissue: TissueGrid, arcs: list[Arc], least_mark: float) -> list
         return []
     loops = _fit(tissue, loops, GROWING)
     traits, hang = measure_traits(tissue, loops), hanging(loops, arcs)
-    mark, together = region_mark(traits, hang, tissue.grain), _overlaps(loops) > SAME_REGION
+    mark = region_mark(tissue, traits, hang)
+    if mark.max() < least_mark:
+        return []
+    together = _overlaps(loops) > SAME_REGION
     regions, free, hangs = [], mark >= least_mark, hang > HANGING
     for best in np.argsort(-mark, kind="stable"):
         if free[best]:
@@ -60,7 +65,7 @@ def _stretched(tissue: TissueGrid, loop: Places) -> Places:
     """Where a region's ends and bottom are faint, a loop stops short at some streak. Try it again from further out."""
     for _ in range(RETRIES):
         oval = smoothed(loop, 1)
-        spoke = oval - smoothed(loop, 0)
+        spoke = bearings_of(oval[None])[SPOKE, 0]
         left, right, down = np.minimum(spoke.real, 0), np.maximum(spoke.real, 0), 1j * np.maximum(spoke.imag, 0)
         shifts = (STRETCHES @ np.array([left, right, down])).astype(np.complex64)
         tries = np.vstack([loop, _fit(tissue, oval + shifts, RETRYING)])
@@ -72,7 +77,7 @@ def _stretched(tissue: TissueGrid, loop: Places) -> Places:
 
 def _outline(tissue: TissueGrid, loop: Places, mark: float, fades: bool) -> Curve:
     """The loop, moved out to the edge: the beam spreads bright tissue into dark, and the log scale shows that up."""
-    ramp = mean_nearby(tissue.at(loop[:, None] + normals(loop)[:, None] * RAMP)[..., GREY], 2)
+    ramp = mean_nearby(tissue.at(_TO_RAMP, (loop, bearings_of(loop[None])[NORMAL, 0]))[..., GREY], 2).T
     risen = np.maximum.accumulate(ramp, axis=1) - ramp[:, :1]
     below = np.clip((EDGE_SHARE - risen / (risen[:, -1:] + 1e-3)) * 10 + 0.5, 0, 1).sum(axis=1)
     outward = np.interp(below - 0.5, np.arange(len(RAMP)), RAMP).clip(*OUTWARD_CELLS).astype(np.float32)

@@ -10,8 +10,16 @@ import numpy as np
 
 from gumbelscan.core.compiled import kernel
 from gumbelscan.detectors.rays import Grid
-from gumbelscan.detectors.steps.loops import VERTICES, Surroundings, mean_nearby, surroundings
-from gumbelscan.detectors.steps.tissue import BRIGHTNESS, EVENNESS, INSIDE, Places, TissueGrid
+from gumbelscan.detectors.steps.loops import (
+    NORMAL,
+    SPOKE,
+    VERTICES,
+    Surroundings,
+    bearings_of,
+    mean_nearby,
+    surroundings,
+)
+from gumbelscan.detectors.steps.tissue import BRIGHTNESS, EVENNESS, INSIDE, Places, TissueGrid, strides
 
 MOVES = np.arange(-12, 13, dtype=np.float32)
 LEAST_CONTRAST_GREY = 2.0
@@ -23,6 +31,11 @@ LEAST_DIFFERENCE = 0.1
 """Where the outside differs less than this from the interior, in squared deviations, likeness fades."""
 NEARBY = 6
 """Vertices each way over which the outside is averaged."""
+
+_TO_MOVES = strides(MOVES)
+_COUNT, _MARGIN, _ROW = len(MOVES), 2, 32
+"""The moves of all loops lie in one line, each loop's in a row with barred places before and after."""
+_BARRED = -1e9
 
 
 class Search(NamedTuple):
@@ -39,80 +52,89 @@ class Search(NamedTuple):
 
 
 def snap(tissue: TissueGrid, loops: Places, search: Search) -> Places:
-    near = surroundings(tissue, loops)
-    radius = np.abs(near.spoke) + 0.5
-    pitch = np.sqrt(radius * radius.sum(axis=1, keepdims=True) / VERTICES if search.scales else radius) * (
-        search.reach / MOVES[-1]
-    )
-    stride = near.normal * pitch
-    strips = tissue.at(loops[..., None] + stride[..., None] * MOVES)
-    rise = (near.outer[..., BRIGHTNESS] - near.inner[..., BRIGHTNESS]).sum(axis=1) / VERTICES
-    contrast = search.rise * np.maximum(search.rise * rise, LEAST_CONTRAST_GREY)
-    slopes, midway = _likeness(near)
-    score = np.full((3 * VERTICES // 2 + 1, len(MOVES) + 4), -1e9, np.float32)
-    gains, moves = np.empty((VERTICES, len(MOVES)), np.float32), np.empty(loops.shape, np.float32)
-    worth = pitch * (LIKENESS_GAIN * (search.rise > 0))
-    _best_moves(strips, pitch, contrast, slopes, midway, worth, search.gap, search.bend_cost, gains, score, moves)
-    return loops + stride * moves
-
-
-def _likeness(near: Surroundings) -> tuple[Grid, Grid]:
-    """Fisher's discriminant at each vertex: `midway - slopes · planes` is 1 for the interior and -1 for the outside."""
-    seen = near.seen[..., None]
-    change = mean_nearby((near.outer - near.interior) * seen, NEARBY) / (mean_nearby(seen, NEARBY) + 1e-3)
-    np.maximum(change[..., BRIGHTNESS], 0, out=change[..., BRIGHTNESS])
-    slopes, both = change * (PLANE_WEIGHTS / near.deviation**2), np.ones(2, np.float32)
-    slopes /= ((slopes * change) @ both / 2 + LEAST_DIFFERENCE)[..., None]
-    return slopes, (slopes * (near.interior + change / 2)) @ both
+    bearings = bearings_of(loops)
+    radius = np.abs(bearings[SPOKE]) + 0.5
+    if search.scales:
+        radius *= radius.sum(axis=1, keepdims=True) / VERTICES
+    pitch = np.sqrt(radius) * (search.reach / (_COUNT // 2))
+    stride = bearings[NORMAL] * pitch
+    strips = tissue.at(_TO_MOVES, (loops, stride)).reshape(_COUNT, len(loops), -1)
+    near = surroundings(tissue, bearings)
+    change = mean_nearby((near.outer - near.interior[..., None]) * near.seen, NEARBY)
+    gains = _gains(strips, pitch, near, change / (mean_nearby(near.seen, NEARBY) + 1e-3), search.gap, search.rise)
+    return loops + stride * _best_moves(gains, search.bend_cost)
 
 
 @kernel
-def _best_moves(
-    strips: Grid,
-    pitch: Grid,
-    contrast: Grid,
-    slopes: Grid,
-    midway: Grid,
-    worth: Grid,
-    gap: float,
-    bend_cost: float,
-    gains: Grid,
-    score: Grid,
-    moves: Grid,
-) -> None:
-    """A path goes one and a half times round and its middle is kept, so that its two ends all but always meet."""
-    count, one, bend = gains.shape[1], np.float32(1), np.float32(bend_cost)
-    for loop in range(len(strips)):
+def _gains(strips: Grid, pitch: Grid, near: Surroundings, change: Grid, gap: float, way: int) -> Grid:
+    """(vertices, loops × `_ROW`). `strips` is (moves, loops, vertices × 4 planes); `change` is out of the loop."""
+    gains, work = np.empty((VERTICES, len(pitch) * _ROW), np.float32), np.empty((8, VERTICES), np.float32)
+    by_brightness, by_evenness, midway, unit = work[0], work[1], work[2], work[3]
+    apart, step, passed, gain = work[4], work[5], work[6], work[7]
+    one, half, worth = np.float32(1), np.float32(0.5), np.float32(LIKENESS_GAIN if way > 0 else 0)
+    gains[:] = _BARRED
+    for loop in range(len(pitch)):
+        cells, mean_rise, nearest, furthest = pitch[loop], 0.0, _COUNT, 0
         for vertex in range(VERTICES):
-            strip, apart = strips[loop, vertex], max(int(gap / pitch[loop, vertex] + 0.5), 1)
-            unit, passed = np.float32(gap / (apart * pitch[loop, vertex] * contrast[loop])), np.float32(0)
-            by_brightness, by_evenness = slopes[loop, vertex, BRIGHTNESS], slopes[loop, vertex, EVENNESS]
-            middle, cell = midway[loop, vertex], worth[loop, vertex]
-            for at in range(count):
-                rise = unit * (strip[min(at + apart, count - 1), BRIGHTNESS] - strip[max(at - apart, 0), BRIGHTNESS])
-                likeness = middle - by_brightness * strip[at, BRIGHTNESS] - by_evenness * strip[at, EVENNESS]
-                likeness = min(max(likeness, -one), one) * cell * strip[at, INSIDE]
+            mean_rise += (near.outer[BRIGHTNESS, loop, vertex] - near.inner[BRIGHTNESS, loop, vertex]) / VERTICES
+            apart[vertex] = moves = max(int(gap / cells[vertex] + 0.5), 1)
+            nearest, furthest = min(nearest, moves), max(furthest, moves)
+        contrast = way * max(way * mean_rise, LEAST_CONTRAST_GREY)
+
+        # Fisher's discriminant: `midway` less the weighted planes is 1 for the interior and -1 for the outside.
+        level, evenness = near.interior[BRIGHTNESS, loop], near.interior[EVENNESS, loop]
+        for vertex in range(VERTICES):
+            brighter, evener = change[BRIGHTNESS, loop, vertex], change[EVENNESS, loop, vertex]
+            brighter *= brighter > 0
+            a = brighter * PLANE_WEIGHTS[BRIGHTNESS] / near.deviation[BRIGHTNESS, loop] ** 2
+            b = evener * PLANE_WEIGHTS[EVENNESS] / near.deviation[EVENNESS, loop] ** 2
+            scale = one / ((a * brighter + b * evener) * half + np.float32(LEAST_DIFFERENCE))
+            by_brightness[vertex], by_evenness[vertex] = a * scale, b * scale
+            midway[vertex] = scale * (a * (level + brighter * half) + b * (evenness + evener * half))
+            unit[vertex], passed[vertex] = gap / contrast / (apart[vertex] * cells[vertex]), 0
+
+        for move in range(_COUNT):
+            for moves in range(nearest, min(furthest, _COUNT) + 1):
+                before, after = strips[max(move - moves, 0), loop], strips[min(move + moves, _COUNT - 1), loop]
+                for vertex in range(VERTICES):
+                    difference = after[4 * vertex + BRIGHTNESS] - before[4 * vertex + BRIGHTNESS]
+                    step[vertex] = difference if apart[vertex] >= np.float32(moves) else step[vertex]
+            here = strips[move, loop]
+            for vertex in range(VERTICES):
+                at, rise = 4 * vertex, unit[vertex] * step[vertex]
+                likeness = midway[vertex] - by_brightness[vertex] * here[at + BRIGHTNESS]
+                likeness -= by_evenness[vertex] * here[at + EVENNESS]
+                likeness = min(max(likeness, -one), one) * worth * cells[vertex] * here[at + INSIDE]
                 # The rise saturates, so that one bright streak cannot pull a loop. Beyond the window the gain is least.
-                gains[vertex, at] = (
-                    (rise / np.sqrt(one + rise * rise) + one) * strip[at, INSIDE] + passed + likeness * np.float32(0.5)
-                )
-                passed += likeness
+                rise = (rise / np.sqrt(one + rise * rise) + one) * here[at + INSIDE]
+                gain[vertex] = rise + passed[vertex] + likeness * half
+                passed[vertex] += likeness
+            for vertex in range(VERTICES):
+                gains[vertex, loop * _ROW + _MARGIN + move] = gain[vertex]
+    return gains
 
-        for at in range(count):
-            score[0, at + 2] = 0
-        for step in range(len(score) - 1):
-            before, after, gain = score[step], score[step + 1], gains[step % VERTICES]
-            for at in range(count):
-                near, far = max(before[at + 1], before[at + 3]), max(before[at], before[at + 4])
-                after[at + 2] = gain[at] + max(before[at + 2], max(near - bend, far - np.float32(4) * bend))
 
-        at = 2
-        for other in range(2, count + 2):
+@kernel
+def _best_moves(gains: Grid, bend_cost: float) -> Grid:
+    """A path goes one and a half times round and its middle is kept, so that its two ends all but always meet."""
+    score = np.empty((3 * VERTICES // 2 + 1, gains.shape[1] + 2 * _MARGIN), np.float32)
+    bend, moves = np.float32(bend_cost), np.empty((gains.shape[1] // _ROW, VERTICES), np.float32)
+    score[0] = score[:, :_MARGIN] = score[:, -_MARGIN:] = 0
+    for step in range(len(score) - 1):
+        before, after, gain = score[step], score[step + 1], gains[step % VERTICES]
+        for at in range(len(gain)):
+            near, far = max(before[at + 1], before[at + 3]), max(before[at], before[at + 4])
+            after[at + 2] = gain[at] + max(before[at + 2], max(near - bend, far - np.float32(4) * bend))
+
+    for loop in range(len(moves)):
+        first = at = loop * _ROW + 2 * _MARGIN
+        for other in range(first, first + _COUNT):
             at = other if score[-1, other] > score[-1, at] else at
         for step in range(len(score) - 2, VERTICES // 4 - 1, -1):
-            moves[loop, step % VERTICES] = at - 2 - count // 2
-            here, best = at, score[step, at]
-            for other in range(here - 2, here + 3):
-                value = score[step, other] - bend * np.float32((other - here) * (other - here))
-                if value > best:
-                    at, best = other, value
+            moves[loop, step % VERTICES] = at - first - _COUNT // 2
+            nearby, best, shift = score[step, at - 2 :], score[step, at], 0
+            for other in (-2, -1, 1, 2):
+                value = nearby[other + 2] - bend * np.float32(other * other)
+                shift, best = other if value > best else shift, max(value, best)
+            at += shift
+    return moves

@@ -4,6 +4,7 @@ A place is a complex number, the scan plus i times the depth in cells. So a curv
 heading into its normal.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -56,12 +57,18 @@ class TissueGrid:
     """Grows with the area of a grain of speckle, from 1 if that is under a cell to 25 for a smooth image."""
     cell_samples: float
 
-    def at(self, places: Places) -> Grid:
-        """The planes at (rows, ...) places, as (rows, ..., 4)."""
-        xy = np.ascontiguousarray(places, np.complex64).view(np.float32).reshape(len(places), -1, 2)
+    def at(self, shares: Grid, vectors: Places | Sequence[Places]) -> Grid:
+        """The planes at sums of `vectors`, one sum for each row of `shares`, as (rows, the vectors' shape, 4)."""
+        xy = shares @ np.ascontiguousarray(vectors, np.complex64).view(np.float32).reshape(len(vectors), -1)
         no_second_map: Any = None
-        values = cv2.remap(self.planes, xy, no_second_map, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-        return np.asarray(values).reshape(*places.shape, 4)
+        values = cv2.remap(
+            self.planes,
+            xy.reshape(len(shares), -1, 2),
+            no_second_map,
+            cv2.INTER_LINEAR,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        return np.asarray(values).reshape(len(shares), *vectors[0].shape, 4)
 
     def brightest_below(self, places: Places) -> Grid:
         """The greatest brightness from each place down its scan."""
@@ -70,8 +77,11 @@ class TissueGrid:
 
     @cached_property
     def _brightest_below(self) -> Grid:
-        seen = cv2.blur(self.planes[..., BRIGHTNESS] * self.planes[..., INSIDE], (3, 5))
-        return np.ascontiguousarray(np.maximum.accumulate(seen[::-1])[::-1], np.float32)
+        seen = np.asarray(cv2.blur(self.planes[..., BRIGHTNESS] * self.planes[..., INSIDE], (3, 5)), np.float32)
+        # Doubling the reach is several times as quick as np.maximum.accumulate.
+        for doubling in range((len(seen) - 1).bit_length()):
+            seen[: -(2**doubling)] = np.maximum(seen[: -(2**doubling)], seen[2**doubling :])
+        return seen
 
     def places(self, scan: NDArray[np.intp], depth: Floats) -> Places:
         """Of depths in samples."""
@@ -80,6 +90,11 @@ class TissueGrid:
     def depths(self, places: Places) -> Reals:
         """In samples."""
         return (places.imag + 0.5) * self.cell_samples - 0.5
+
+
+def strides(counts: Reals) -> Grid:
+    """The shares with which `TissueGrid.at` goes so many times its second vector from its first."""
+    return np.column_stack([np.ones(len(counts)), counts]).astype(np.float32)
 
 
 def measure_tissue(rays: Rays) -> TissueGrid:

@@ -7,10 +7,9 @@ along the loop's smooth course: a loop through speckle owes its contrast to its 
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gumbelscan.detectors.rays import Reals
-from gumbelscan.detectors.steps.loops import VERTICES, smoothed, surroundings
+from gumbelscan.detectors.steps.loops import NORMAL, PLACE, SPOKE, VERTICES, bearings_of, smoothed, surroundings
 from gumbelscan.detectors.steps.tissue import BRIGHTNESS, EVENNESS, SHADOW_SHARE, Arc, Places, TissueGrid
 
 COURSE_WAVES = 3
@@ -20,6 +19,8 @@ ARCH_DEGREES, ARCH_CELLS = 30, (-3, 15)
 """An echo that turns this far is an arch, and a loop hangs from it if its top is so far below."""
 LEAST_ARCH_MARK, ARCH_SPAN = 0.9, 0.4
 """An arch all but passes as an echo, and the loop is at least this share of its width."""
+
+_EVEN_WEIGHTS = np.full(VERTICES, 1 / VERTICES, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,38 +45,35 @@ class Traits:
     off_course: Reals
     unseen: Reals
     """The share of the outside that is beyond the window."""
-    shadow: NDArray[np.bool_]
-    """Whether nothing shows under it, so that it is just the top of a shadow."""
+    bottom: Places
+    outside: Reals
+    """The mean brightness around it."""
 
 
 def measure_traits(tissue: TissueGrid, loops: Places) -> Traits:
-    course = smoothed(loops, COURSE_WAVES)
-    near, third = surroundings(tissue, course), VERTICES // 3
-    change = (near.outer - near.inner) * near.seen[..., None] / near.deviation
-    rise, outside, sideways = (
-        np.tanh(change[..., BRIGHTNESS] / CLEAR_DEVIATIONS),
-        near.outer[..., BRIGHTNESS],
-        near.normal.real,
-    )
-    radius = _mean(np.abs(near.spoke)) + 0.5
+    course = bearings_of(smoothed(loops, COURSE_WAVES))
+    near, third, sideways = surroundings(tissue, course), VERTICES // 3, course[NORMAL].real
+    outside, step = near.outer[BRIGHTNESS], near.outer - near.inner
+    change = step * near.seen / near.deviation[..., None]
+    rise = np.tanh(change[BRIGHTNESS] / CLEAR_DEVIATIONS)
+    radius, off_oval, off_course = _mean(np.abs([course[SPOKE], loops - smoothed(loops, 1), loops - course[PLACE]]))
+    darkest, weakest = np.sort([outside, rise])[..., :third].sum(axis=2) / third
     # The floors keep every trait above 0, and one poor trait from deciding alone.
-    mean_rise = np.maximum(_mean(rise), 0.02)
-    darkest = _mean(np.sort(outside)[:, :third]) - near.interior[:, 0, BRIGHTNESS]
+    radius, mean_rise, level = radius + 0.5, np.maximum(_mean(rise), 0.02), _mean(outside)
     return Traits(
         radius=radius,
         width=np.ptp(loops.real, axis=1) + 1,
         rise=mean_rise,
-        weakest_rise=np.maximum(_mean(np.sort(rise)[:, :third]), 0) + mean_rise / 10,
-        side_rise=np.maximum(
-            np.minimum(*(_weighted(rise, np.maximum(side, 0)) for side in (sideways, -sideways))), 0.05
-        ),
-        darkness=np.maximum(darkest / (_mean(outside) + 10), 0) + 0.03,
-        clarity=np.maximum(_mean(outside - near.inner[..., BRIGHTNESS]), 0.1) / (_mean(near.speckle) + 0.5),
-        streakiness=np.clip(_weighted(change[..., EVENNESS], sideways**2), 0, 2),
-        off_oval=_mean(np.abs(loops - smoothed(loops, 1))) / radius + 0.018,
-        off_course=_mean(np.abs(loops - course)) / radius + 0.018,
+        weakest_rise=np.maximum(weakest, 0) + mean_rise / 10,
+        side_rise=np.maximum(np.minimum(*_weighted(rise, np.maximum([sideways, -sideways], 0))), 0.05),
+        darkness=np.maximum((darkest - near.interior[BRIGHTNESS]) / (level + 10), 0) + 0.03,
+        clarity=np.maximum(_mean(step[BRIGHTNESS]), 0.1) / (_mean(near.speckle) + 0.5),
+        streakiness=np.minimum(np.maximum(_weighted(change[EVENNESS], sideways**2), 0), 2),
+        off_oval=off_oval / radius + 0.018,
+        off_course=off_course / radius + 0.018,
         unseen=1 - _mean(near.seen),
-        shadow=tissue.brightest_below(course[:, VERTICES // 2] + 3j) < SHADOW_SHARE * _mean(outside),
+        bottom=course[PLACE, :, VERTICES // 2],
+        outside=level,
     )
 
 
@@ -93,13 +91,15 @@ def hanging(loops: Places, arcs: list[Arc]) -> Reals:
     return best
 
 
-def region_mark(traits: Traits, hangs: Reals, grain: float) -> Reals:
+def region_mark(tissue: TissueGrid, traits: Traits, hangs: Reals) -> Reals:
     """A loop must close round its region, unless it hangs from an arch: a loin's ends are no step in brightness."""
-    size = (traits.radius / 19) ** 0.33 * (grain / 5) ** -0.17
+    size = (traits.radius / 19) ** 0.33 * (tissue.grain / 5) ** -0.17
     contrast = (traits.rise / 0.55) ** 0.2 * (traits.darkness / 0.2) ** 0.1 * 1.03**traits.streakiness
     shape = (traits.off_oval / 0.108) ** -0.1 * np.exp(-15 * traits.unseen)
     closure = (traits.side_rise / 0.7) ** 0.25 * (np.minimum(traits.clarity, 7) / 5) ** 0.3
-    return np.asarray(size * contrast * shape * closure ** (1 - hangs) * 1.57**hangs * ~traits.shadow)
+    # If nothing shows under it, it is just the top of a shadow.
+    floored = tissue.brightest_below(traits.bottom + 3j) >= SHADOW_SHARE * traits.outside
+    return np.asarray(size * contrast * shape * closure ** (1 - hangs) * 1.57**hangs * floored)
 
 
 def wholeness(traits: Traits) -> Reals:
@@ -109,8 +109,8 @@ def wholeness(traits: Traits) -> Reals:
 
 
 def _mean(values: Reals) -> Reals:
-    return np.asarray(values.sum(axis=1) / values.shape[1])
+    return np.asarray(values @ _EVEN_WEIGHTS)
 
 
 def _weighted(values: Reals, weights: Reals) -> Reals:
-    return np.asarray((values * weights).sum(axis=1) / (weights.sum(axis=1) + 1e-6))
+    return np.asarray(_mean(values * weights) / (_mean(weights) + 1e-8))

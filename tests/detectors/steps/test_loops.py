@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gumbelscan.detectors.steps.hollows import find_hollows
-from gumbelscan.detectors.steps.loops import CIRCLE, normals, smoothed
+from gumbelscan.detectors.steps.loops import CIRCLE, bearings_of, smoothed
 from gumbelscan.detectors.steps.snap import Search, snap
 from gumbelscan.detectors.steps.tissue import TissueGrid
 
@@ -22,7 +22,7 @@ def disc(radius):
 def test_smoothing_takes_off_the_short_waves_and_normals_point_out():
     ellipse = MIDDLE + 20 * CIRCLE + 5 * CIRCLE.conj()
     assert smoothed(ellipse + 2 * CIRCLE**7, 1) == pytest.approx(ellipse, abs=1e-3)
-    assert normals(MIDDLE + 20 * CIRCLE) == pytest.approx(CIRCLE, abs=1e-3)
+    assert bearings_of(MIDDLE + 20 * CIRCLE[None])[1:, 0] == pytest.approx(np.array([20 * CIRCLE, CIRCLE]), abs=1e-3)
 
 
 @pytest.mark.parametrize("radius", [5, 12, 30])

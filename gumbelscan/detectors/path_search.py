@@ -1,0 +1,145 @@
+"""Smooth paths across the scans that gather the most ridge, by dynamic programming over depth and slope.
+
+    score[scan, slope, y] = max(0, weight[slope] gain[scan, y] + max over s of (score[scan - 1, s, y'] - bend(s)))
+
+where y' is one step back along `slope`, and s is that slope or, at the cost of a bend, one beside it. As in local
+sequence alignment, the floor of 0 lets a path begin and end anywhere, and a path crosses a gap only if what lies
+beyond repays it.
+"""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from gumbelscan.core.compiled import kernel
+from gumbelscan.detectors.paths import Paths, Whole
+from gumbelscan.detectors.rays import SCAN_PITCH, Grid
+
+STEEPEST_DEGREES = 68
+SLOPES = 25
+SLOPE_POWER = 1.5
+"""A step's weight is its length to this power: over 1, since a tilted surface returns less of its echo."""
+
+# In the unit of the gain, which is under 1 for each scan.
+STEP_COST = 0.35
+BEND_COST = 1.0
+LEAST_SCORE = 4.0
+
+# In samples along a scan.
+PATH_CLEARANCE = 5
+EDGE_CLEARANCE = 3
+
+LEAST_SCANS = 6
+"""Anything shorter is a speck."""
+
+ROUNDS = 5
+ROUND_SHARE = 0.4
+"""A round takes the paths with this share of its best score. Weaker ones wait, since strong paths attract them."""
+
+# Scores are 16-bit fixed point, which is four times as quick as float32. The ceiling keeps them from overflowing.
+_ONE, _WEIGHT_BITS, _CEILING = 64, 4, 32_000
+_BEND = round(BEND_COST * _ONE)
+_VECTOR = 32  # scans are lengthened to whole vectors
+_ANGLES = np.radians(np.linspace(-STEEPEST_DEGREES, STEEPEST_DEGREES, SLOPES))
+_WEIGHTS = np.rint(np.cos(_ANGLES) ** -SLOPE_POWER * 2**_WEIGHT_BITS).astype(np.int16)
+_BORDER = int(np.ceil(np.tan(_ANGLES[-1]) * SCAN_PITCH))
+_TOP, _LAST, _END = range(3)
+"""At each depth: the best score, the first scan that has it, and that score if a path of this round ends there."""
+
+Fixed = NDArray[np.int16]
+
+
+def trace_paths(ridge: Grid, inside: NDArray[np.bool_], rounds: int = ROUNDS) -> Paths:
+    """Paths along the ridges of (scans, depth) that keep clear of each other and of the window's edge."""
+    scans, depth = ridge.shape
+    gain, ceiling = np.zeros((2, scans, -(-depth // _VECTOR) * _VECTOR), np.int16)
+    # The gain saturates, so that one bright speck cannot pay for a long path.
+    gain[:, :depth] = np.rint((np.tanh(ridge) - STEP_COST) * _ONE)
+    clear = cv2.erode(inside.view(np.uint8), np.ones((1, 2 * EDGE_CLEARANCE + 1), np.uint8), borderValue=0)
+    ceiling[:, :depth] = clear * np.int16(_CEILING)  # 0 wherever no path may pass
+
+    # A border of zeros spares the kernels every test for the ends of scans, slopes and depths.
+    score = np.zeros((scans + 1, SLOPES + 2, gain.shape[1] + 2 * _BORDER), np.int16)
+    crossings, count, steps = np.empty((3, scans * (depth // PATH_CLEARANCE + 2)), np.intp), 0, _steps(scans)
+    for _ in range(rounds):
+        best = np.zeros((3, gain.shape[1]), np.int16)
+        _accumulate(gain, ceiling, steps, score, best)
+        if not np.count_nonzero(best[_END]):
+            break
+        count = _claim(score, steps, best, ceiling, crossings, count)
+    return Paths(*crossings[:, :count])
+
+
+@lru_cache(maxsize=16)
+def _steps(scans: int) -> Whole:
+    """(scans, slopes): whole steps that add up to each slope, as in Bresenham's line."""
+    return np.diff(np.rint(np.arange(scans + 1)[:, None] * np.tan(_ANGLES) * SCAN_PITCH), axis=0).astype(np.intp)
+
+
+@kernel
+def _accumulate(gain: Fixed, ceiling: Fixed, steps: Whole, score: Fixed, best: Fixed) -> None:
+    """Fill in `score` and `best`."""
+    scans, depth = gain.shape
+    top, last, so_far = best[_TOP], best[_LAST], best[_END]
+    for scan in range(scans):
+        here, limit = gain[scan], ceiling[scan]
+        for slope in range(SLOPES):
+            back = _BORDER - steps[scan, slope]
+            less, same, more = score[scan, slope, back:], score[scan, slope + 1, back:], score[scan, slope + 2, back:]
+            out, factor = score[scan + 1, slope + 1, _BORDER:], _WEIGHTS[slope]
+            for y in range(depth):
+                # numba widens every sum to 64 bits; the casts keep the vectors at 16.
+                before = max(np.int16(max(less[y], more[y]) - _BEND), same[y])
+                value = np.int16(before + (np.int16(factor * here[y]) >> _WEIGHT_BITS))
+                out[y] = value = min(max(value, np.int16(0)), limit[y])
+                so_far[y] = max(so_far[y], value)
+        for y in range(depth):
+            last[y] = np.int16(scan) if so_far[y] > top[y] else last[y]
+            top[y] = so_far[y]
+    least = LEAST_SCORE * _ONE
+    for y in range(depth):
+        least = max(least, ROUND_SHARE * top[y])
+    for y in range(depth):
+        is_peak = 0 < y < depth - 1 and top[y - 1] <= top[y] > top[y + 1]
+        best[_END, y] = top[y] if is_peak and top[y] > least else 0
+
+
+@kernel
+def _claim(score: Fixed, steps: Whole, best: Fixed, ceiling: Fixed, crossings: Whole, count: int) -> int:
+    """Follow each path back from its end, the best first, and close its surroundings to others.
+
+    Its path, scan and depth go into `crossings`, after the `count` that are there; the new count is returned.
+    A path that runs into one claimed since `score` was filled owes its score to that one, and is given up.
+    """
+    ends = best[_END]
+    while True:
+        y = highest = 0
+        for other in range(len(ends)):
+            if ends[other] > highest:
+                y, highest = other, ends[other]
+        if not highest:
+            return count
+        ends[y], last, slope, depths = 0, best[_LAST, y], 1, crossings[2, count:]
+        for other in range(2, SLOPES + 1):
+            if score[last + 1, other, _BORDER + y] > score[last + 1, slope, _BORDER + y]:
+                slope = other
+        first, before = last + 1, 1
+        while before and ceiling[first - 1, y]:
+            first -= 1
+            depths[first] = y
+            y -= steps[first, slope - 1]
+            before = score[first, slope, _BORDER + y]
+            for other in (slope - 1, slope + 1):
+                if score[first, other, _BORDER + y] - _BEND > before:
+                    before, slope = score[first, other, _BORDER + y] - _BEND, other
+        if before:
+            continue
+        path, length = crossings[0, count - 1] + 1 if count else 0, last + 1 - first
+        for i in range(length):
+            scan, depth = first + i, depths[first + i]
+            crossings[0, count + i], crossings[1, count + i], depths[i] = path, scan, depth
+            for near in range(max(depth - PATH_CLEARANCE, 0), min(depth + PATH_CLEARANCE + 1, ceiling.shape[1])):
+                ceiling[scan, near] = 0
+        count += length if length >= LEAST_SCANS else 0
