@@ -16,21 +16,17 @@ def paper_points(image: Grey, window: Window) -> Points:
     """A point for each mode that lies in the window. Its strength is its weight."""
     box = window.box
     mixtures = fit_columns(image, window)
-    column, component = np.nonzero(mixtures.used)
+    by_depth = np.where(mixtures.used, mixtures.mode.clip(0, box.height - 1), np.inf).argsort(axis=1, kind="stable")
+    column, rank = np.nonzero(mixtures.used)
     mode, spread, weight = (
-        values[column, component].astype(float) for values in (mixtures.mode, mixtures.spread, mixtures.weight)
+        values[column, by_depth[column, rank]].astype(float)
+        for values in (mixtures.mode, mixtures.spread, mixtures.weight)
     )
     mode = np.clip(mode, 0, box.height - 1)
-    order = np.lexsort((mode, column))
-    order = order[window.mask[np.rint(mode).astype(int), column][order]]
-    return Points(
-        x=column[order] + float(box.x),
-        y=mode[order] + box.y,
-        spread=spread[order],
-        weight=weight[order],
-        strength=np.minimum(weight[order], 1),
-        curve=np.full(len(order), -1),
+    points = Points(
+        (column + box.x).astype(float), mode + box.y, spread, weight, np.minimum(weight, 1), np.full(len(mode), -1)
     )
+    return points[window.mask[np.rint(mode).astype(int), column]]
 
 
 def fit_columns(image: Grey, window: Window) -> Mixtures:
@@ -57,4 +53,4 @@ def _quantile_start(scans: Grey, count: NDArray[np.intp]) -> Mixtures:
 def _stages(depth: int) -> list[Stage]:
     """Most of the way is gone on about 128 bins, however deep the scan; the last steps are at full resolution."""
     binning = max(round(depth / 128), 1)
-    return [Stage(binning, 70, 3e-6), Stage(1, 30, 1e-4)]
+    return [Stage(binning, 70, 6e-6), Stage(1, 30, 1e-4)]

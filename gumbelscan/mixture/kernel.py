@@ -181,21 +181,21 @@ def _expect(trial: Floats, count: int, far: bool, depths: Floats, sums: Floats) 
         lanes.store(sums, _SLOPE, k, 1 / spread)
         lanes.store(sums, _DECAY, k, lanes.exp(-WIDTH / spread))
     for k in range(count):
-        first, last = int(sums[_FIRST, k]) & -WIDTH, int(sums[_LAST, k])
+        y, last = int(sums[_FIRST, k]) & -WIDTH, int(sums[_LAST, k])
         slope = sums[_SLOPE, k]
         height, decay = trial[_WEIGHT, k] * slope, sums[_DECAY, k]
-        minus_z = (trial[_MODE, k] - (lanes.ramp() + first)) * slope
+        minus_z = (trial[_MODE, k] - (lanes.ramp() + y)) * slope
         tail = lanes.exp(lanes.larger(lanes.smaller(minus_z, _FAR_HIGH), -_FAR_HIGH))
-        for y in range(first, last, WIDTH):
+        while y < last:
             if far:
                 tail = lanes.exp(lanes.larger(lanes.smaller(minus_z, -_FAR_LOW), -_FAR_HIGH))
                 minus_z -= WIDTH * slope
             clamped = lanes.smaller(tail, np.exp(-_FAR_LOW))
-            density = clamped * height * lanes.exp(0 - clamped)
+            density = clamped * height * lanes.exp(-1 * clamped)
             lanes.store(depths, _TERMS + 2 * k, y, density)
             lanes.store(depths, _TERMS + 2 * k + 1, y, clamped)
             lanes.store(depths, _DENSITY, y, lanes.load(depths, _DENSITY, y) + density)
-            tail *= decay
+            tail, y = tail * decay, y + WIDTH
     likelihood, worst = lanes.splat(0), lanes.splat(0)
     for y in range(0, size, WIDTH):
         mass, density = lanes.load(depths, _MASS, y), lanes.load(depths, _DENSITY, y)
@@ -211,11 +211,11 @@ def _expect(trial: Floats, count: int, far: bool, depths: Floats, sums: Floats) 
 def _accumulate(trial: Floats, count: int, depths: Floats, sums: Floats) -> None:
     """Sum each component's share of the mass, plain and tilted by exp(-z), with their moments in z."""
     for k in range(count):
-        first, last = int(sums[_FIRST, k]) & -WIDTH, int(sums[_LAST, k])
+        y, last = int(sums[_FIRST, k]) & -WIDTH, int(sums[_LAST, k])
         slope = sums[_SLOPE, k]
-        position = (lanes.ramp() + first - trial[_MODE, k]) * slope
+        position = (lanes.ramp() + y - trial[_MODE, k]) * slope
         share = share_z = tilted = tilted_z = tilted_zz = lanes.splat(0)
-        for y in range(first, last, WIDTH):
+        while y < last:
             z = lanes.larger(position, _FAR_LOW)
             part = lanes.load(depths, _TERMS + 2 * k, y) * lanes.load(depths, _RATIO, y)
             share += part
@@ -225,16 +225,15 @@ def _accumulate(trial: Floats, count: int, depths: Floats, sums: Floats) -> None
             part *= z
             tilted_z += part
             tilted_zz += part * z
-            position += np.float32(WIDTH) * slope
+            position, y = position + np.float32(WIDTH) * slope, y + WIDTH
         lanes.store(sums, _SHARE, k * WIDTH, share + _LEAST_WEIGHT / WIDTH)
         lanes.store(sums, _SHARE_Z, k * WIDTH, share_z)
         lanes.store(sums, _TILTED, k * WIDTH, tilted + _LEAST_WEIGHT / WIDTH)
         lanes.store(sums, _TILTED_Z, k * WIDTH, tilted_z)
         lanes.store(sums, _TILTED_ZZ, k * WIDTH, tilted_zz)
     share = lanes.splat(0)
-    if trial[_WEIGHT, count] > 0:
-        for y in range(0, depths.shape[1], WIDTH):
-            share += lanes.load(depths, _BACKGROUND, y) * lanes.load(depths, _RATIO, y)
+    for y in range(0, depths.shape[1], WIDTH):
+        share += lanes.load(depths, _BACKGROUND, y) * lanes.load(depths, _RATIO, y)
     lanes.store(sums, _SHARE, count * WIDTH, share * trial[_WEIGHT, count])
 
 

@@ -186,17 +186,22 @@ def _slanted(y: Floats, reach: Floats, free: NDArray[np.bool_], spare: float) ->
     picks = candidates[np.arange(_PICKS) * (len(candidates) - 1) // (_PICKS - 1)]
     upper, lower = picks[_PAIRS[0]], picks[_PAIRS[1]]
     slope = (reach[lower] - reach[upper]) / (y[lower] - y[upper])
+    leaning = (np.abs(slope) >= SLOPES[0]) & (np.abs(slope) <= SLOPES[1])
+    if not leaning.any():
+        return [None, None]
+    upper, slope = upper[leaning], slope[leaning]
     start = reach[upper] - slope * y[upper]
     beyond = np.column_stack([np.ones_like(start), -start, -slope]).astype(np.float32) @ np.array(
         [reach, np.ones_like(y), y], np.float32
     )
     on_it = (np.abs(beyond) < _ON_EDGE_PX * np.maximum(np.abs(slope), 1)[:, None].astype(np.float32)) & free
+    ones = np.ones(len(y), np.float32)  # a product with these is several times as quick as a sum over rows
     # A true side is an unbroken run of points, where a line through speckle meets the rim here and there.
-    votes = (on_it[:, 3:] & on_it[:, :-3]).sum(axis=1) - (beyond > 2).sum(axis=1) / 2
-    votes *= np.maximum(beyond, 0).sum(axis=1) <= spare
+    votes = (on_it[:, 3:] & on_it[:, :-3]) @ ones[3:] - (beyond > 2) @ ones / 2
+    votes *= np.maximum(beyond, 0) @ ones <= spare
     sides: list[Side | None] = []
     for lean in (slope, -slope):
-        allowed = votes * ((lean >= SLOPES[0]) & (lean <= SLOPES[1]) & (lean * votes >= _LEAST_RUN_PX))
+        allowed = votes * ((lean > 0) & (lean * votes >= _LEAST_RUN_PX))
         best = np.argmax(allowed)
         sides.append(_line(y[on_it[best]], reach[on_it[best]], len(y)) if allowed[best] >= least else None)
     return sides

@@ -44,12 +44,12 @@ class Surroundings(NamedTuple):
 
 
 def surroundings(tissue: TissueGrid, bearings: Places) -> Surroundings:
-    return Surroundings(*_averages(tissue.at(_SHARES, bearings)))
+    return Surroundings(*_averages(tissue.at(_SHARES, bearings).reshape(len(_SHARES), bearings.shape[1], -1)))
 
 
 @kernel
 def _averages(samples: Grid) -> tuple[Grid, Grid, Grid, Grid, Grid, Grid]:
-    """`samples` has three rings each for the interior, the inner band and the outer band."""
+    """`samples` is (rings, loops, vertices × 4 planes), with three rings for the interior and three for each band."""
     loops, third = samples.shape[1], np.float32(1 / 3)
     interior, deviation = np.empty((2, loops), np.float32), np.empty((2, loops), np.float32)
     bands = np.empty((6, loops, VERTICES), np.float32)
@@ -58,16 +58,16 @@ def _averages(samples: Grid) -> tuple[Grid, Grid, Grid, Grid, Grid, Grid]:
             total = squares = np.float32(0)
             for ring in range(3):
                 for vertex in range(VERTICES):
-                    value = samples[ring, loop, vertex, plane]
+                    value = samples[ring, loop, 4 * vertex + plane]
                     total, squares = total + value, squares + value * value
             interior[plane, loop] = mean = total / (3 * VERTICES)
             deviation[plane, loop] = np.sqrt(abs(squares / (3 * VERTICES) - mean * mean)) + LEAST_DEVIATIONS[plane]
         for row, (ring, plane) in enumerate(_BANDS):
             for vertex in range(VERTICES):
-                total = samples[ring, loop, vertex, plane] + samples[ring + 1, loop, vertex, plane]
-                bands[row, loop, vertex] = (total + samples[ring + 2, loop, vertex, plane]) * third
+                total = samples[ring, loop, 4 * vertex + plane] + samples[ring + 1, loop, 4 * vertex + plane]
+                bands[row, loop, vertex] = (total + samples[ring + 2, loop, 4 * vertex + plane]) * third
         for vertex in range(VERTICES):
-            bands[5, loop, vertex] = abs(samples[3, loop, vertex, GREY] - samples[4, loop, vertex, GREY])
+            bands[5, loop, vertex] = abs(samples[3, loop, 4 * vertex + GREY] - samples[4, loop, 4 * vertex + GREY])
     return interior, deviation, bands[:2], bands[2:4], bands[4], bands[5]
 
 
