@@ -70,7 +70,7 @@ def fit_echoes(problem: Problem) -> Echoes:
         stages=[Stage(1, ITERATIONS)],
         min_spread=MIN_SPREAD,
         max_spread=MAX_SPREAD,
-    ).mixtures
+    )
     mode, spread, weight = (
         values[problem.crossings].astype(np.float64) for values in (fitted.mode, fitted.spread, fitted.weight)
     )

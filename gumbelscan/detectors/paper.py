@@ -34,7 +34,7 @@ def fit_columns(image: Grey, window: Window) -> Mixtures:
     scans = np.asarray(cv2.transpose(image[window.box.slices] * window.mask), np.uint8)
     levels = scans.astype(np.float32)
     start = _quantile_start(scans, component_counts(levels))
-    return fit_mixtures(levels, start, stages=_stages(scans.shape[1])).mixtures
+    return fit_mixtures(levels, start, stages=_stages(scans.shape[1]))
 
 
 def _quantile_start(scans: Grey, count: NDArray[np.intp]) -> Mixtures:

@@ -45,8 +45,6 @@ _VECTOR = 32  # scans are lengthened to whole vectors
 _ANGLES = np.radians(np.linspace(-STEEPEST_DEGREES, STEEPEST_DEGREES, SLOPES))
 _WEIGHTS = np.rint(np.cos(_ANGLES) ** -SLOPE_POWER * 2**_WEIGHT_BITS).astype(np.int16)
 _BORDER = int(np.ceil(np.tan(_ANGLES[-1]) * SCAN_PITCH))
-_TOP, _LAST, _END = range(3)
-"""At each depth: the best score, the first scan that has it, and that score if a path of this round ends there."""
 
 Fixed = NDArray[np.int16]
 
@@ -63,12 +61,11 @@ def trace_paths(ridge: Grid, inside: NDArray[np.bool_], rounds: int = ROUNDS) ->
     # A border of zeros spares the kernels every test for the ends of scans, slopes and depths.
     score = np.zeros((scans + 1, SLOPES + 2, gain.shape[1] + 2 * _BORDER), np.int16)
     crossings, count, steps = np.empty((3, scans * (depth // PATH_CLEARANCE + 2)), np.intp), 0, _steps(scans)
+    best, ends = np.empty_like(gain), np.empty_like(gain[0])
     for _ in range(rounds):
-        best = np.zeros((3, gain.shape[1]), np.int16)
-        _accumulate(gain, ceiling, steps, score, best)
-        if not np.count_nonzero(best[_END]):
+        if not _accumulate(gain, ceiling, steps, score, best, ends):
             break
-        count = _claim(score, steps, best, ceiling, crossings, count)
+        count = _claim(score, steps, best, ends, ceiling, crossings, count)
     return Paths(*crossings[:, :count])
 
 
@@ -79,12 +76,16 @@ def _steps(scans: int) -> Whole:
 
 
 @kernel
-def _accumulate(gain: Fixed, ceiling: Fixed, steps: Whole, score: Fixed, best: Fixed) -> None:
-    """Fill in `score` and `best`."""
+def _accumulate(gain: Fixed, ceiling: Fixed, steps: Whole, score: Fixed, best: Fixed, ends: Fixed) -> int:
+    """Fill in `score`, and `best` with its maximum over slopes and all scans so far. Return the number of paths.
+
+    `ends` gets the score of each of this round's paths at the depth where it ends, and 0 at other depths.
+    """
     scans, depth = gain.shape
-    top, last, so_far = best[_TOP], best[_LAST], best[_END]
     for scan in range(scans):
-        here, limit = gain[scan], ceiling[scan]
+        here, limit, top = gain[scan], ceiling[scan], best[scan]
+        for y in range(depth):
+            top[y] = best[scan - 1, y] if scan else 0
         for slope in range(SLOPES):
             back = _BORDER - steps[scan, slope]
             less, same, more = score[scan, slope, back:], score[scan, slope + 1, back:], score[scan, slope + 2, back:]
@@ -94,26 +95,23 @@ def _accumulate(gain: Fixed, ceiling: Fixed, steps: Whole, score: Fixed, best: F
                 before = max(np.int16(max(less[y], more[y]) - _BEND), same[y])
                 value = np.int16(before + (np.int16(factor * here[y]) >> _WEIGHT_BITS))
                 out[y] = value = min(max(value, np.int16(0)), limit[y])
-                so_far[y] = max(so_far[y], value)
-        for y in range(depth):
-            last[y] = np.int16(scan) if so_far[y] > top[y] else last[y]
-            top[y] = so_far[y]
-    least = LEAST_SCORE * _ONE
+                top[y] = max(top[y], value)
+    top, least, count = best[-1], LEAST_SCORE * _ONE, 0
     for y in range(depth):
         least = max(least, ROUND_SHARE * top[y])
     for y in range(depth):
-        is_peak = 0 < y < depth - 1 and top[y - 1] <= top[y] > top[y + 1]
-        best[_END, y] = top[y] if is_peak and top[y] > least else 0
+        is_end = 0 < y < depth - 1 and top[y - 1] <= top[y] > top[y + 1] and top[y] > least
+        ends[y], count = top[y] * is_end, count + is_end
+    return count
 
 
 @kernel
-def _claim(score: Fixed, steps: Whole, best: Fixed, ceiling: Fixed, crossings: Whole, count: int) -> int:
+def _claim(score: Fixed, steps: Whole, best: Fixed, ends: Fixed, ceiling: Fixed, crossings: Whole, count: int) -> int:
     """Follow each path back from its end, the best first, and close its surroundings to others.
 
     Its path, scan and depth go into `crossings`, after the `count` that are there; the new count is returned.
     A path that runs into one claimed since `score` was filled owes its score to that one, and is given up.
     """
-    ends = best[_END]
     while True:
         y = highest = 0
         for other in range(len(ends)):
@@ -121,7 +119,10 @@ def _claim(score: Fixed, steps: Whole, best: Fixed, ceiling: Fixed, crossings: W
                 y, highest = other, ends[other]
         if not highest:
             return count
-        ends[y], last, slope, depths = 0, best[_LAST, y], 1, crossings[2, count:]
+        ends[y] = last = 0
+        slope, depths = 1, crossings[2, count:]
+        while best[last, y] < highest:
+            last += 1
         for other in range(2, SLOPES + 1):
             if score[last + 1, other, _BORDER + y] > score[last + 1, slope, _BORDER + y]:
                 slope = other

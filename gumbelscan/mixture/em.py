@@ -9,7 +9,7 @@ spread's profile likelihood, and the mode follows in closed form.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,13 +26,6 @@ class Stage(NamedTuple):
     tolerance: float = 1e-6
 
 
-@dataclass(frozen=True, eq=False)
-class Fit:
-    mixtures: Mixtures
-    converged: NDArray[np.bool_]
-    """For each scan, whether the last stage met its tolerance."""
-
-
 def fit_mixtures(
     scans: NDArray[Any],
     start: Mixtures,
@@ -41,7 +34,7 @@ def fit_mixtures(
     stages: Sequence[Stage] = (Stage(1, 200),),
     min_spread: float = 1.0,
     max_spread: float | None = None,
-) -> Fit:
+) -> Mixtures:
     """Fit a mixture to each row of `scans`, which is (scans, depth) and not negative.
 
     `background` has the same shape and any scale. Its weight starts at whatever the weights in `start` leave of 1.
@@ -58,6 +51,6 @@ def fit_mixtures(
     from gumbelscan.mixture.kernel import run_stages  # loads numba
 
     limits = min_spread, float(max_spread or max(scans.shape[1], min_spread))
-    parameters, converged = run_stages(scans, shapes, replace(start, count=count), stages, *limits)
+    parameters = run_stages(scans, shapes, replace(start, count=count), stages, *limits)
     mode, spread, weight = parameters[:, :, : start.mode.shape[1]].transpose(1, 0, 2)
-    return Fit(Mixtures(mode, spread, weight * (np.arange(mode.shape[1]) < count[:, None]), count), converged)
+    return Mixtures(mode, spread, weight * (np.arange(mode.shape[1]) < count[:, None]), count)

@@ -37,8 +37,8 @@ def run_stages(
     stages: Sequence[tuple[int, int, float]],
     min_spread: float,
     widest: float,
-) -> tuple[Floats, NDArray[np.bool_]]:
-    """The (scans, mode spread weight, components) at the end, and which scans converged."""
+) -> Floats:
+    """The (scans, mode spread weight, components) at the end."""
     count, used = start.count.astype(np.intp), start.used
     components = used.shape[1] + 1
     parameters = lanes.zeros(len(scans), 3, components)
@@ -49,7 +49,6 @@ def run_stages(
     if shapes.size:
         weight[np.arange(len(scans)), count] = np.maximum(1 - weight.sum(axis=1), 0.01)
 
-    converged = np.ones(len(scans), np.bool_)
     for binning, iterations, tolerance in stages:
         # A bin's centre is its depth, and a component narrower than half a bin would fall between centres.
         offset, narrowest = (binning - 1) / 2, max(min_spread / binning, 0.5)
@@ -61,7 +60,6 @@ def run_stages(
             _binned(shapes, binning),
             count,
             parameters,
-            converged,
             (narrowest, max(widest / binning, narrowest), float(tolerance)),
             iterations,
             lanes.zeros(_TERMS + 2 * components, mass.shape[1]),
@@ -70,8 +68,7 @@ def run_stages(
         )
         parameters[:, :_WEIGHT] *= binning
         parameters[:, _MODE] += offset
-
-    return parameters, converged
+    return parameters
 
 
 def _binned(scans: Floats, binning: int) -> Floats:
@@ -90,7 +87,6 @@ def _fit_scans(
     shapes: Floats,
     counts: NDArray[np.intp],
     parameters: Floats,
-    converged: NDArray[np.bool_],
     limits: tuple[float, float, float],
     iterations: int,
     depths: Floats,
@@ -112,7 +108,7 @@ def _fit_scans(
         result = parameters[scan]
         _extrapolate(result, result, 0.0, count, narrowest, widest, result)
         _extrapolate(result, result, 0.0, count, narrowest, widest, trial)
-        best, streak, settled = -np.inf, 0, False
+        best, streak = -np.inf, 0
         far = bool(np.False_)  # numba would compile `_expect` once more for a literal
         for _ in range(iterations):
             likelihood, unreached = _expect(trial, count, far, depths, sums)
@@ -129,12 +125,10 @@ def _fit_scans(
                         lanes.store(previous, row, k, lanes.load(result, row, k))
                         lanes.store(result, row, k, lanes.load(latest, row, k))
                 # The steps just after a restart are short, so a small gain there says nothing.
-                settled = likelihood - best < tolerance and (streak > 3 or likelihood <= best)
-                if settled:
+                if likelihood - best < tolerance and (streak > 3 or likelihood <= best):
                     break
                 best, streak = likelihood, streak + 1
             _extrapolate(result, previous, max(streak - 1, 0) / (streak + 1), count, narrowest, widest, trial)
-        converged[scan] = settled
 
 
 @jit
@@ -209,7 +203,10 @@ def _expect(trial: Floats, count: int, far: bool, depths: Floats, sums: Floats) 
 
 @jit
 def _accumulate(trial: Floats, count: int, depths: Floats, sums: Floats) -> None:
-    """Sum each component's share of the mass, plain and tilted by exp(-z), with their moments in z."""
+    """Sum each component's share of the mass, plain and tilted by exp(-z), with their moments in z.
+
+    An `if` here, or a `range` for a `while`, makes numba's code about 5% slower.
+    """
     for k in range(count):
         y, last = int(sums[_FIRST, k]) & -WIDTH, int(sums[_LAST, k])
         slope = sums[_SLOPE, k]

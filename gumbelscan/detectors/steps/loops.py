@@ -23,7 +23,7 @@ LEAST_DEVIATIONS = np.array([1, 0.075], np.float32)
 _SHARES = np.array([(1, -share, 0) for share in INTERIOR] + [(1, 0, cells) for cells in INNER + OUTER], np.float32)
 _BANDS = (3, BRIGHTNESS), (3, EVENNESS), (6, BRIGHTNESS), (6, EVENNESS), (6, INSIDE)  # the first ring, and the plane
 
-# Each operation along a loop is a product with a circulant matrix, which is several times as quick as a roll or an FFT.
+# Smoothing along a loop is a product with a circulant matrix, which is several times as quick as a roll or an FFT.
 _APART = (np.arange(VERTICES)[:, None] - np.arange(VERTICES) + VERTICES // 2) % VERTICES - VERTICES // 2
 
 
@@ -78,7 +78,7 @@ def smoothed(loops: Places, waves: int) -> Places:
 
 @kernel
 def bearings_of(loops: Places) -> Places:
-    """(3, loops, vertices)."""
+    """(`PLACE` `SPOKE` `NORMAL`, loops, vertices)."""
     vectors = np.empty((3, len(loops), VERTICES), np.complex64)
     for loop in range(len(loops)):
         places, middle = loops[loop], np.complex64(0)
@@ -99,10 +99,8 @@ def mean_nearby(values: Grid, radius: int) -> Grid:
 
 def closed_curve(loop: Places, outward_cells: Grid | float, mark: Grid | float) -> Curve:
     round_again = np.arange(VERTICES + 1) % VERTICES
-    return Curve(
-        (loop + outward_cells * bearings_of(loop[None])[NORMAL, 0])[round_again],
-        (mark * np.ones(VERTICES))[round_again],
-    )
+    places = loop + outward_cells * bearings_of(loop[None])[NORMAL, 0]
+    return Curve(places[round_again], (mark * np.ones(VERTICES))[round_again])
 
 
 @cache

@@ -67,7 +67,10 @@ def snap(tissue: TissueGrid, loops: Places, search: Search) -> Places:
 
 @kernel
 def _gains(strips: Grid, pitch: Grid, near: Surroundings, change: Grid, gap: float, way: int) -> Grid:
-    """(vertices, loops × `_ROW`). `strips` is (moves, loops, vertices × 4 planes); `change` is out of the loop."""
+    """The gain of each move, as (vertices, loops × `_ROW`). Every inner loop is over vertices, and so vectorises.
+
+    `strips` is (moves, loops, vertices × 4 planes), and `change` is from the interior to the outside nearby.
+    """
     gains, work = np.empty((VERTICES, len(pitch) * _ROW), np.float32), np.empty((8, VERTICES), np.float32)
     by_brightness, by_evenness, midway, unit = work[0], work[1], work[2], work[3]
     apart, step, passed, gain = work[4], work[5], work[6], work[7]
@@ -94,6 +97,7 @@ def _gains(strips: Grid, pitch: Grid, near: Surroundings, change: Grid, gap: flo
             unit[vertex], passed[vertex] = gap / contrast / (apart[vertex] * cells[vertex]), 0
 
         for move in range(_COUNT):
+            # Each vertex keeps the step over its own number of moves. That is quicker than a look-up for each.
             for moves in range(nearest, min(furthest, _COUNT) + 1):
                 before, after = strips[max(move - moves, 0), loop], strips[min(move + moves, _COUNT - 1), loop]
                 for vertex in range(VERTICES):
