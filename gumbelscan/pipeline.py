@@ -105,9 +105,7 @@ def settings_for(model: Model | None, settings: Settings) -> Settings:
         for each in settings.measurements or model.measurements
     )
     check_definitions(definitions, model.closed)
-    settings = replace(settings, measurements=definitions)
-    learned = model.framing._asdict() if model.framing else {}
-    return replace(settings, **{name: value for name, value in learned.items() if name not in settings.given})
+    return replace(settings, measurements=definitions).inheriting(model.framing)
 
 
 def _detect(scan: Upright, settings: Settings, search: Callable[[], EchoSearch]) -> Points:

@@ -64,13 +64,13 @@ def command(
             f"  {structure.name:<{width}}  mean distance {error.distance_px:.2f} px{dice}; "
             f"worst {error.worst_distance_px:.1f} px, in {error.worst_image}"
         )
-    for structure in summary.model.structures:
-        for remark in _remarks(structure, summary.examples):
+    for structure, finder in zip(summary.model.structures, summary.model.searcher.finders, strict=True):
+        for remark in _remarks(structure, finder.optional, summary.examples):
             click.echo(f"{structure.name} {remark}")
     echo_failures(summary.failures)
 
 
-def _remarks(structure: "Structure", images: int) -> Iterator[str]:
+def _remarks(structure: "Structure", left_out: bool, images: int) -> Iterator[str]:
     error = structure.validation
     if not structure.learned:
         yield (
@@ -84,7 +84,7 @@ def _remarks(structure: "Structure", images: int) -> Iterator[str]:
         )
     if structure.presence:
         yield f"is absent from {images - error.tracings} of {images} tracings, and can be absent from a result."
-    elif structure.learned and structure.finder.optional:
+    elif structure.learned and left_out:
         yield (
             f"is left out of {images - error.tracings} of {images} tracings, but those scans look no different, "
             "so every result will have it."

@@ -1,7 +1,7 @@
 """Every setting of a run, declared once. Configs, options, `gumbelscan defaults` and the docs all come from here."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -137,6 +137,11 @@ class Settings:
     @property
     def framing(self) -> Framing:
         return Framing(self.window, self.apex, self.flip_vertical, self.flip_horizontal)
+
+    def inheriting(self, framing: Framing | None) -> "Settings":
+        """With the window, apex and flips that a model was learned under, unless others were given."""
+        learned = framing._asdict() if framing else {}
+        return replace(self, **{name: value for name, value in learned.items() if name not in self.given})
 
 
 FIELDS = {each.name: each for each in fields(Settings) if each.metadata}

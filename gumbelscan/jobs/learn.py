@@ -53,9 +53,12 @@ def learn(
 ) -> LearnSummary:
     """The window and flips in `settings` are applied to the scans, and kept in the model for `run`.
 
-    `structures` chooses among those traced. `start` is a model to adapt, instead of learning from nothing.
+    `structures` chooses among those traced. `start` is a model to adapt, instead of learning from nothing. Its
+    window and flips hold, unless `settings` gives others.
     """
     output, earlier = Path(output), None if start is None else read_model(start)
+    if earlier:
+        settings = settings.inheriting(earlier.framing)
     if output.exists():
         try:
             read_model(output)

@@ -28,14 +28,16 @@ class Ensemble:
         return Ensemble(tuple(array[chosen] for array in self.weights), tuple(array[chosen] for array in self.biases))
 
     def logits(self, features: Floats) -> Floats:
-        """(features, ...) to (members, outputs, ...)."""
-        values = features.reshape(len(features), -1)
-        for depth, (weights, biases) in enumerate(zip(self.weights, self.biases, strict=True)):
-            if depth:
-                np.maximum(values, np.zeros(values.shape[-1], np.float32), out=values)
-            values = weights @ values
-            values += biases[..., None]
-        return values.clip(-LOGIT_LIMIT, LOGIT_LIMIT).reshape(*values.shape[:2], *features.shape[1:])
+        """(features, ...) to the members' mean, as (outputs, ...)."""
+        first, *later = self.weights
+        values = first.reshape(-1, len(features)) @ features.reshape(len(features), -1)
+        values, bias = values.reshape(*first.shape[:2], -1), self.biases[0][..., None]
+        for weights, biases in zip(later, self.biases[1:], strict=True):
+            # max(x + b, 0) = max(x, -b) + b, and that b goes into the next bias, which saves a pass over the values.
+            values, bias = weights @ np.maximum(values, -bias, out=values), weights @ bias + biases[..., None]
+        total = (values + bias).clip(-LOGIT_LIMIT, LOGIT_LIMIT).sum(axis=0)
+        total /= len(first)
+        return total.reshape(-1, *features.shape[1:])
 
 
 def probability(logits: Floats) -> Floats:
@@ -47,8 +49,4 @@ def one_thread() -> AbstractContextManager:
     return _libraries().limit(limits=1, user_api="blas")
 
 
-@cache
-def _libraries() -> ThreadpoolController:
-    import scipy.linalg.cython_blas  # noqa: F401 - compiled loops use SciPy's own BLAS, and only a loaded one is found
-
-    return ThreadpoolController()
+_libraries = cache(ThreadpoolController)

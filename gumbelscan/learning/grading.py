@@ -29,7 +29,8 @@ class Verdict(NamedTuple):
 
 def signs(candidate: Candidate, closed: bool) -> Doubles:
     """The signs of a miss, in nats: one for each of FAINT, UNLIKE, RIVAL and DISSENT. Their sum is the suspicion."""
-    rival = -0.7 * min(candidate.margin, 1) if closed else 1.5 * candidate.spread
+    # A map that holds less than one layer has no rivals, but that does not speak for the layer.
+    rival = -0.7 * min(candidate.margin, 1) if closed else 1.5 * max(candidate.spread, 0)
     faint = -0.6 * candidate.support - 0.5 * candidate.wide_support
     return np.array([faint, -candidate.context, rival, 3 * candidate.dissent])
 

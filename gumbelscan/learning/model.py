@@ -1,15 +1,11 @@
 """Everything that is learned from a set of tracings."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from gumbelscan.core.window import Framing
-from gumbelscan.learning.ensemble import Ensemble
 from gumbelscan.learning.grading import Limits, Presence, Risk
 from gumbelscan.learning.novelty import Novelty
-from gumbelscan.learning.search.candidates import Finder
 from gumbelscan.learning.search.searcher import Searcher
-from gumbelscan.learning.search.weights import Weights
 from gumbelscan.measurements.definitions import Definition
 
 MAX_STRUCTURES = 12
@@ -35,15 +31,11 @@ class Validation:
 @dataclass(frozen=True, eq=False)
 class Structure:
     name: str
-    finder: Finder
+    closed: bool
     grading: Risk | Limits
     validation: Validation
     presence: Presence | None = None
     """None if every scan has it."""
-
-    @property
-    def closed(self) -> bool:
-        return self.finder.closed
 
     @property
     def learned(self) -> bool:
@@ -57,22 +49,17 @@ class Model:
 
     structures: tuple[Structure, ...]
     transposed: bool
-    rounds: tuple[Ensemble, Ensemble]
+    searcher: Searcher
+    """Its finders are in the order of `structures`."""
     novelty: Novelty
     seed: int
     planes: tuple[str, ...]
-    weights: Weights
-    mirrored: bool
     framing: Framing | None = None
     """The window, apex and flips that it was learned under. A model of format version 1 does not say."""
     measurements: tuple[Definition, ...] = ()
     """What is measured unless a run names its own."""
     credit: str = ""
     """Whose scans it was learned from, where their licence asks to be named."""
-
-    @cached_property
-    def searcher(self) -> Searcher:
-        return Searcher(self.rounds, tuple(each.finder for each in self.structures), self.weights, self.mirrored)
 
     @property
     def optional(self) -> tuple[str, ...]:

@@ -41,7 +41,7 @@ def traits_of(scan: Scan, grid: CellGrid) -> Doubles:
     def log(value: float) -> float:
         return float(np.log(value + 0.01))
 
-    totals = dict(zip(scan.names, scan.pyramid[-1].sum(axis=(0, 1)), strict=True))
+    totals = {name: int(scan.plane(name, -1).sum()) for name in scan.names}
     busy = mean(edges) + 1e-3
     return np.array(
         [

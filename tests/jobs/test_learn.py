@@ -12,6 +12,7 @@ from PIL import Image
 
 import gumbelscan as api
 from gumbelscan.core.geometry import fill
+from gumbelscan.io.models.file import read_model
 from gumbelscan.io.models.ready_made import model_path
 from gumbelscan.io.run_folder.write import contours_csv
 from gumbelscan.learning.train.fit import learn_model
@@ -106,6 +107,16 @@ def test_an_adapted_model_has_the_new_names_and_the_old_measurements_and_needs_l
     found = api.analyse(new.image, model)
     assert max(map(distance_px, found.contours, new.contours)) < 0.7
     assert "thickness_px" in found.measurements
+
+
+@pytest.mark.parametrize(("given", "window"), [((), (0, 0, 140, 140)), (("--window", "full"), "full")])
+def test_an_adapted_model_keeps_the_window_and_flips_unless_others_are_given(tmp_path, quick, given, window):
+    quick(0.01)
+    scans = *save(tmp_path, map(cyst, (1, 2, 4)))[:3], "--jobs", 1
+    gumbelscan("learn", *scans, "-o", tmp_path / "a.model", "--window", "0,0,140,140", "--flip-vertical")
+    gumbelscan("learn", *scans, "-o", tmp_path / "b.model", "--from", tmp_path / "a.model", *given)
+    framing = read_model(tmp_path / "b.model").framing
+    assert (framing.window, framing.flip_vertical) == (window, True)
 
 
 def test_a_model_of_other_structures_is_no_start(tmp_path):

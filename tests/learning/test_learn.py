@@ -8,7 +8,7 @@ from gumbelscan.io.models.file import model_bytes
 from gumbelscan.learning.train.fit import learn_model
 from gumbelscan.simulate.loin import simulate_loin
 from gumbelscan.simulate.speckle import simulate_speckle
-from tests.learning.drawings import distance_px, draw, find, mixed, oval, walls
+from tests.learning.drawings import distance_px, draw, find, line, mixed, oval, walls
 
 # Ends are placed on the coarse grid. A short layer that ran from side to side would be some 17 px off.
 TOLERANCE_PX = {"long": 1, "crescent": 1.2, "short": 2.5}
@@ -40,6 +40,17 @@ def test_each_structure_is_validated_on_its_own_tracings(model):
     assert 0 < long.distance_px <= long.worst_distance_px < 1
     assert long.dice is None
     assert 0.9 < crescent.dice < 1
+
+
+def test_maps_are_coarser_only_where_every_structure_is_large():
+    def searcher(*contours):
+        rng = np.random.default_rng(0)
+        return learn_model([draw(k, (100, 100), contours, rng) for k in range(3)], effort=0.005).searcher
+
+    large, small = oval("large", (50, 55), (35, 25)), oval("small", (50, 55), (8, 6))
+    assert searcher(large).maps.pooling == (2, 2)
+    assert searcher(large, line("top", (0, 10), (99, 12))).maps.pooling == (2, 1)
+    assert searcher(large, small).maps.pooling == (1, 1)
 
 
 def test_the_file_names_no_image(model):

@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 
 from gumbelscan.core.geometry import signed_area
 from gumbelscan.learning.features.poses import place, pose_terms
-from gumbelscan.learning.features.shapes import ShapeFit, learn_shape, nodes_of, untangle
-from gumbelscan.learning.features.strips import NODES, Strip
+from gumbelscan.learning.features.shapes import learn_shape, nodes_of, untangle
+from gumbelscan.learning.features.strips import NODES, OFFSETS, Strip
+from gumbelscan.learning.search.fitting import fit_shape, means_along
 from gumbelscan.learning.search.layers import Fence
 from gumbelscan.learning.search.paths import path_scores
 from tests.learning.drawings import oval
@@ -25,13 +26,13 @@ def test_path_scores_match_trying_every_path(seed):
     for path in product(range(3), repeat=4):
         total = scores[range(4), path].sum() - 0.7 * (np.diff(path) ** 2).sum()
         best[range(4), path] = np.maximum(best[range(4), path], total)
-    np.testing.assert_allclose(path_scores(scores, 0.7, closed=False), best - best.max(), atol=1e-9)
+    np.testing.assert_allclose(path_scores(scores, 0.7, False), best - best.max(), atol=1e-9)
 
 
 def test_a_closed_path_meets_itself_across_a_gap():
     scores = np.zeros((40, 9))
     scores[4:20, 0] = scores[20:36, 8] = 100
-    path = path_scores(scores, 1, closed=True).argmax(axis=1)
+    path = path_scores(scores, 1.0, True).argmax(axis=1)
     assert np.abs(path - np.roll(path, 1))[[*range(5), *range(36, 40)]].max() == 1
 
 
@@ -52,8 +53,24 @@ def test_tracings_decide_how_much_of_a_bulge_is_followed(bend, least, most):
     tracings = [oval("", (0, 0), rng.uniform(50, 90, 2), rng.uniform(0, 6), rng.normal(0, bend)).xy for _ in range(12)]
     strip = Strip.along(nodes_of(oval("", (0, 0), (70, 70)).xy, True), True, 1)
     bulge = 4 * np.cos(3 * 2 * np.pi * np.arange(NODES) / NODES)
-    offsets = ShapeFit(learn_shape(tracings, True), strip).fit(bulge, np.ones((1, NODES)))[1][0]
-    assert least <= np.abs(offsets).max() / 4 < most
+    fit = fit_shape(learn_shape(tracings, True), strip, -((OFFSETS - bulge[:, None]) ** 2), fine=True)
+    assert least <= np.ptp(fit.offsets) / 8 < most
+    assert ((fit.curve - strip.nodes) * strip.normals).sum(axis=1) == pytest.approx(fit.offsets)
+
+
+def test_a_layer_is_fitted_past_a_stretch_that_follows_a_look_alike():
+    x = np.linspace(0, 400, NODES)
+    shape = learn_shape([np.column_stack([x, 50 + tilt * x]) for tilt in (-0.1, 0, 0.1)], False)
+    true = np.linspace(-3, 3, NODES)
+    seen = np.where(x < 100, 9, true)
+    scores = np.maximum(-((OFFSETS - seen[:, None]) ** 2), -3)
+    fit = fit_shape(shape, Strip.along(np.column_stack([x, 0 * x]), False, 1), scores, fine=False)
+    assert fit.offsets == pytest.approx(true, abs=0.5)
+
+
+def test_a_path_reads_between_offsets_and_the_mean_where_it_leaves_the_strip():
+    table = np.tile(OFFSETS + 5, (NODES, 1))
+    assert means_along(table, np.outer([2.25, -99], np.ones(NODES))) == pytest.approx([7.25, 5])
 
 
 def test_untangling_keeps_the_larger_loop():

@@ -16,15 +16,18 @@ from gumbelscan.core.errors import Damage, Refusal
 from gumbelscan.core.window import Framing
 from gumbelscan.learning.ensemble import Ensemble
 from gumbelscan.learning.features.counts import FeatureCounts, feature_counts
+from gumbelscan.learning.features.maps import MapNetworks
 from gumbelscan.learning.features.planes import PLANES, REQUIRED_PLANES
 from gumbelscan.learning.features.shapes import MODES, ShapePrior
 from gumbelscan.learning.features.strips import NODES
 from gumbelscan.learning.grading import Limits, Presence, Risk
 from gumbelscan.learning.model import MAX_NAME_LENGTH, MAX_STRUCTURES, Model, Structure, Validation
 from gumbelscan.learning.novelty import Novelty
+from gumbelscan.learning.search.breadth import Breadth
 from gumbelscan.learning.search.candidates import Finder
 from gumbelscan.learning.search.layers import LayerPrior
 from gumbelscan.learning.search.regions import RegionPrior
+from gumbelscan.learning.search.searcher import Searcher
 from gumbelscan.learning.search.weights import Weights
 
 _MAX_MEMBERS = 8
@@ -33,6 +36,8 @@ _MAX_WIDTH = 256
 Arrays = Mapping[str, NDArray[Any]]
 Finite = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Weight = Annotated[float, Meta(ge=0, le=100)]
+Count = Annotated[int, Meta(ge=1, le=60)]
+Pooling = Annotated[int, Meta(ge=1, le=2)]
 
 
 class RiskEntry(Struct, tag="risk"):
@@ -59,6 +64,16 @@ class WeightsEntry(Struct):
     region_pose: Weight
     region_size: Weight
     elongation: Annotated[float, Meta(ge=0, le=3)]
+    layer_suppleness: Annotated[float, Meta(ge=1, le=100)]
+
+
+class BreadthEntry(Struct):
+    poses: Annotated[int, Meta(ge=6, le=10_000)]
+    nudges: Count
+    guess_margin: Weight
+    finalist_margin: Weight
+    narrow_strips: Count
+    stride: Pooling
 
 
 class StructureEntry(Struct):
@@ -83,17 +98,20 @@ class Manifest(Struct):
     seed: int
     weights: WeightsEntry
     mirrored: bool
+    breadth: BreadthEntry
+    pooling: tuple[Pooling, Pooling]
     settings: dict[str, Any] | None = None
     measurements: dict[str, Any] = {}
     credit: Annotated[str, Meta(max_length=2000)] = ""
 
 
 def to_parts(model: Model) -> tuple[Manifest, Arrays]:
+    searcher = model.searcher
     arrays = {"novelty/mean": model.novelty.mean, "novelty/whitening": model.novelty.whitening}
-    for number, ensemble in enumerate(model.rounds, 1):
+    for number, ensemble in enumerate(searcher.maps.rounds, 1):
         arrays.update(_layers(f"maps{number}", ensemble))
-    for number, structure in enumerate(model.structures, 1):
-        finder, prior = structure.finder, structure.finder.pose_prior
+    for number, finder in enumerate(searcher.finders, 1):
+        prior = finder.pose_prior
         own = {"shape_mean": finder.shape.mean, "shape_modes": finder.shape.modes}
         own |= {"pose_mean": prior.mean, "pose_spread": prior.spread}
         own.update([*_layers("wide", finder.wide), *_layers("narrow", finder.narrow)])
@@ -104,13 +122,15 @@ def to_parts(model: Model) -> tuple[Manifest, Arrays]:
         arrays |= {f"structure{number}/{name}": array for name, array in own.items()}
     settings = model.framing and {name: plain(value) for name, value in model.framing._asdict().items()}
     manifest = Manifest(
-        [_entry(structure) for structure in model.structures],
+        list(map(_entry, model.structures, searcher.finders)),
         model.planes,
         model.transposed,
         model.novelty.limit,
         model.seed,
-        WeightsEntry(**asdict(model.weights)),
-        model.mirrored,
+        WeightsEntry(**asdict(searcher.weights)),
+        searcher.maps.mirrored,
+        BreadthEntry(**asdict(searcher.breadth)),
+        searcher.maps.pooling,
         settings,
         {each.name: plain(each) for each in model.measurements},
         model.credit,
@@ -118,7 +138,7 @@ def to_parts(model: Model) -> tuple[Manifest, Arrays]:
     return manifest, arrays
 
 
-def _entry(structure: Structure) -> StructureEntry:
+def _entry(structure: Structure, finder: Finder) -> StructureEntry:
     error = structure.validation
     return StructureEntry(
         structure.name,
@@ -126,7 +146,7 @@ def _entry(structure: Structure) -> StructureEntry:
         (RiskEntry if isinstance(structure.grading, Risk) else LimitsEntry)(**asdict(structure.grading)),
         *(error.tracings, error.distance_px, error.median_distance_px, error.worst_distance_px, error.dice),
         gross_misses=error.gross_misses,
-        optional=structure.finder.optional,
+        optional=finder.optional,
         presence=astuple(structure.presence) if structure.presence else None,
     )
 
@@ -145,22 +165,27 @@ def from_parts(manifest: Manifest, arrays: Arrays) -> Model:
     measurements = settings.pop("measurements")
     counts, maps = feature_counts(planes, len(entries)), 2 * len(entries)
     mean = _array(arrays, "novelty/mean", (counts.traits,))
+    rounds = _ensemble(arrays, "maps1", counts.maps[0], maps), _ensemble(arrays, "maps2", counts.maps[1], maps)
+    searcher = Searcher(
+        MapNetworks(rounds, manifest.mirrored, manifest.pooling),
+        tuple(_finder(entry, arrays, f"structure{number}", counts) for number, entry in enumerate(entries, 1)),
+        Weights(**structs.asdict(manifest.weights)),
+        Breadth(**structs.asdict(manifest.breadth)),
+    )
     return Model(
-        tuple(_structure(entry, arrays, f"structure{number}", counts) for number, entry in enumerate(entries, 1)),
+        tuple(map(_structure, entries)),
         manifest.transposed,
-        (_ensemble(arrays, "maps1", counts.maps[0], maps), _ensemble(arrays, "maps2", counts.maps[1], maps)),
+        searcher,
         Novelty(mean, _array(arrays, "novelty/whitening", (counts.traits, counts.traits)), manifest.novelty_limit),
         manifest.seed,
         planes,
-        Weights(**structs.asdict(manifest.weights)),
-        manifest.mirrored,
         Framing(**settings) if settings else None,
         measurements,
         manifest.credit,
     )
 
 
-def _structure(entry: StructureEntry, arrays: Arrays, at: str, counts: FeatureCounts) -> Structure:
+def _finder(entry: StructureEntry, arrays: Arrays, at: str, counts: FeatureCounts) -> Finder:
     terms = (2,) if entry.kind == "layer" else (5,)
     # The last two terms of a region's pose are the logarithms of its elongation.
     reach = np.array([20, 20, 20, 4, 4])[: terms[0]]
@@ -177,9 +202,13 @@ def _structure(entry: StructureEntry, arrays: Arrays, at: str, counts: FeatureCo
         _array(arrays, f"{at}/shape_modes", (MODES, NODES, 2), -100, 100),
     )
     wide, narrow = (_ensemble(arrays, f"{at}/{name}", counts.strip, 1) for name in ("wide", "narrow"))
+    return Finder(wide, narrow, shape, prior, entry.optional)
+
+
+def _structure(entry: StructureEntry) -> Structure:
     return Structure(
         entry.name,
-        Finder(wide, narrow, shape, prior, entry.optional),
+        entry.kind == "region",
         (Risk if isinstance(entry.grading, RiskEntry) else Limits)(**structs.asdict(entry.grading)),
         Validation(
             entry.tracings,

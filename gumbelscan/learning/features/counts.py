@@ -22,9 +22,9 @@ class FeatureCounts(NamedTuple):
 
 @cache
 def feature_counts(planes: tuple[str, ...], structures: int) -> FeatureCounts:
-    scan = Scan(np.zeros((2 * CELL, 2 * CELL, len(planes)), np.uint8), planes, np.zeros(2), np.ones(2), False)
+    scan = Scan.of(np.zeros((2 * CELL, 2 * CELL, len(planes)), np.uint8), planes, np.zeros(2), np.ones(2), False)
     grid, nodes = cell_grid(scan), np.zeros((NODES, 2))
-    first, near = image_features(grid)
+    first, near = image_features(grid.channels)
     second = context_features(near, np.zeros((2 * structures, *near.shape[1:]), np.float32))
     return FeatureCounts(
         (len(first), len(second)),

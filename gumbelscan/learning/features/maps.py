@@ -4,20 +4,20 @@ Every structure has two maps: "inside" (for a layer, below it) and "on the bound
 around a cell. The second also sees the first round's maps around it, which is how the structures inform each other.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
 
+from gumbelscan.core.compiled import kernel
 from gumbelscan.learning.ensemble import Ensemble, probability
-from gumbelscan.learning.features.scan import Curve, Floats, Scan, blur, sample
+from gumbelscan.learning.features.scan import Curve, Floats, Scan, blur
 
 CELL = 8
 """The side of a grid cell, in units."""
 
-_AROUND = np.array([(np.cos(angle), np.sin(angle)) for angle in np.arange(8) * np.pi / 4])
-_UP_AND_DOWN = _AROUND[2::4]
+_UP_AND_DOWN = slice(2, None, 4)
 _SIGNS_IN_A_MIRROR = np.array([1, 1, 1, 1, 1, -1, 1], np.float32)[:, None, None]
 
 
@@ -40,14 +40,14 @@ class CellGrid:
 
 def cell_grid(scan: Scan) -> CellGrid:
     """Summarise the scan on a grid that covers it."""
-    counts = np.ceil(scan.size / CELL)
-    x, y = ((np.arange(n) - (n - 1) / 2) * CELL + (side - 1) / 2 for side, n in zip(scan.size, counts, strict=True))
-    centres = np.dstack(np.meshgrid(x, y))
-    rows, columns = centres.shape[:2]
-    # Four samples a cell in each direction. The border lets them reach the outer halves of the outer cells.
-    bordered = np.pad(centres / 2, ((1, 1), (1, 1), (0, 0)), "reflect", reflect_type="odd").astype(np.float32)
-    positions = cv2.resize(bordered, None, fx=4, fy=4)[4:-4, 4:-4]
-    grey, _, inside = scan.standardise(sample(scan.pyramid[1], positions, cv2.BORDER_CONSTANT))
+    columns, rows = counts = np.ceil(scan.size / CELL).astype(int)
+    origin = (scan.size - 1 - (counts - 1) * CELL) / 2
+    # Four samples a cell in each direction, which are a pixel apart in the scan of half the size.
+    shift = np.column_stack([np.eye(2), origin / 2 - 1.5])
+    samples = cv2.warpAffine(
+        scan.pyramid[1], shift, (4 * columns, 4 * rows), flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    )
+    grey, _, inside = scan.standardise(samples)
 
     def pool(plane: Floats) -> Floats:
         return np.asarray(cv2.resize(plane, (columns, rows), interpolation=cv2.INTER_AREA))
@@ -59,19 +59,18 @@ def cell_grid(scan: Scan) -> CellGrid:
     ridges = np.maximum(smooth - blur(smooth, 3), 0)
     grain = pool(np.abs(grey - smooth))
     channels = [pool(grey), edges, pool(ridges), grain, (yy - xx) / edges, 2 * xy / edges, pool(inside)]
-    return CellGrid(np.stack(channels), centres[0, 0])
+    return CellGrid(np.stack(channels), origin)
 
 
-def image_features(grid: CellGrid) -> tuple[Floats, Floats]:
+def image_features(channels: Floats) -> tuple[Floats, Floats]:
     """(features, rows, columns): the cell, its place, its surroundings near and far, and what lies along the beam.
 
     Second come those that the second round sees too: the cell, its place and its near surroundings.
     """
-    grey, edges, ridges, grain, level, slant, inside = grid.channels
+    grey, edges, ridges, grain, level, slant, inside = channels
     rows, columns = grey.shape
-    y, x = np.meshgrid(np.linspace(-1, 1, rows), np.linspace(-1, 1, columns), indexing="ij")
-    planes = [*grid.channels, x, y, np.abs(x)]
-    planes += [blur(channel, sigma) for channel in grid.channels for sigma in (1.5, 4)]
+    planes = [*channels, *_places(rows, columns)]
+    planes += [blur(channel, sigma) for channel in channels for sigma in (1.5, 4)]
     planes += [blur(channel, 8, 0) for channel in (grey, ridges)]
     planes += _rings(grey, (1, 2, 4))
     near = len(planes)
@@ -81,8 +80,8 @@ def image_features(grid: CellGrid) -> tuple[Floats, Floats]:
     for channel in (grain, level / edges, slant / edges):
         planes += _rings(blur(channel, 2, 0), (2, 5), _UP_AND_DOWN)
     for channel in (grey, ridges):
-        planes += _sweeps(blur(channel, 1), np.maximum)
-    planes += [total / 32 for total in _sweeps(blur(grey * inside, 1.5, 0), np.add)]
+        planes += list(_sweeps(blur(channel, 1), False))
+    planes += list(_sweeps(blur(grey * inside, 1.5, 0), True) / 32)
     features = np.array(planes, dtype=np.float32)
     return features, features[:near]
 
@@ -93,35 +92,76 @@ def context_features(near: Floats, logits: Floats) -> Floats:
     for inside, boundary in probability(logits).reshape(-1, 2, *logits.shape[1:]):
         for plane in (inside, boundary):
             smooth = blur(plane, 1.5)
-            planes += [plane, smooth, blur(plane, 6, 0), smooth - smooth.max(), *_sweeps(smooth, np.maximum)]
+            planes += [plane, smooth, blur(plane, 6, 0), smooth - smooth.max(), *_sweeps(smooth, False)]
         planes += _rings(inside, (2, 5, 11))
         planes += _rings(boundary, (3,))
     return np.array(planes, dtype=np.float32)
 
 
-def map_logits(rounds: tuple[Ensemble, Ensemble], grid: CellGrid, mirror_axis: int | None = None) -> Floats:
-    """(views, structures, 2, rows, columns). A second view is of the grid mirrored along the axis, -1 or -2."""
-    features, near = image_features(grid)
-    first = rounds[0].logits(features).mean(axis=0)
-    second = rounds[1].logits(context_features(near, first)).mean(axis=0)
-    maps = second.reshape(1, -1, 2, *second.shape[1:])
-    if mirror_axis is None:
-        return maps
-    mirrored = CellGrid(np.flip(grid.channels, mirror_axis) * _SIGNS_IN_A_MIRROR, grid.origin)
-    return np.concatenate([maps, np.flip(map_logits(rounds, mirrored), mirror_axis)])
+@dataclass(frozen=True, eq=False)
+class MapNetworks:
+    rounds: tuple[Ensemble, Ensemble]
+    mirrored: bool
+    """Whether left and right are alike, so that the mirrored scan gives a second opinion."""
+    pooling: tuple[int, int]
+    """How many cells, across and down, the networks take as one."""
+
+    def logits(self, grid: CellGrid, transposed: bool) -> Floats:
+        """(views, structures, 2, rows, columns), on the whole grid."""
+        channels, axis = pooled(grid.channels, self.pooling), -2 if transposed else -1
+        views = [self._view(channels)]
+        if self.mirrored:
+            views.append(np.flip(self._view(np.flip(channels, axis) * _SIGNS_IN_A_MIRROR), axis))
+        size = grid.channels.shape[1:]
+        maps = np.array([cv2.resize(plane, size[::-1]) for view in views for plane in view])
+        return maps.reshape(len(views), -1, 2, *size)
+
+    def _view(self, channels: Floats) -> Floats:
+        first, second = self.rounds
+        features, near = image_features(channels)
+        return second.logits(context_features(near, first.logits(features)))
 
 
-def _rings(plane: Floats, radii: tuple[int, ...], directions: Curve = _AROUND) -> Iterator[Floats]:
+def pooled(planes: Floats, pooling: tuple[int, int]) -> Floats:
+    """(planes, rows, columns), as means over so many cells across and down."""
+    size = [-(-side // cells) for side, cells in zip(planes.shape[:0:-1], pooling, strict=True)]
+    return np.array([cv2.resize(plane, size, interpolation=cv2.INTER_AREA) for plane in planes])
+
+
+@lru_cache(8)
+def _places(rows: int, columns: int) -> Floats:
+    y, x = np.meshgrid(np.linspace(-1, 1, rows), np.linspace(-1, 1, columns), indexing="ij")
+    return np.array([x, y, np.abs(x)], np.float32)
+
+
+def _rings(plane: Floats, radii: tuple[int, ...], directions: slice = slice(None)) -> list[Floats]:
     """The plane as seen at each radius in each direction, more blurred the further away."""
-    rows, columns = plane.shape
+    (rows, columns), seen = plane.shape, []
     for radius in radii:
         padded = cv2.copyMakeBorder(blur(plane, (radius - 1) / 3), *[radius] * 4, cv2.BORDER_REPLICATE)
-        for x, y in np.rint(radius * (directions + 1)).astype(int).tolist():
-            yield np.asarray(padded[y : y + rows, x : x + columns])
+        seen += [padded[y : y + rows, x : x + columns] for x, y in _ring(radius)[directions]]
+    return seen
 
 
-def _sweeps(plane: Floats, operation: np.ufunc) -> Iterator[Floats]:
-    """The running maximum or sum from each of the four sides."""
-    for axis in (0, 1):
-        yield operation.accumulate(plane, axis)
-        yield np.flip(operation.accumulate(np.flip(plane, axis), axis), axis)
+@cache
+def _ring(radius: int) -> list[list[int]]:
+    """Eight points round (radius, radius)."""
+    angles = np.arange(8) * np.pi / 4
+    return np.rint(radius * (np.column_stack([np.cos(angles), np.sin(angles)]) + 1)).astype(int).tolist()
+
+
+@kernel
+def _sweeps(plane: Floats, summed: bool) -> Floats:
+    """The running sum, or else maximum, from the top, the bottom, the left and the right."""
+    rows, columns = plane.shape
+    sweeps = np.empty((4, rows, columns), np.float32)
+    for side, (down, across) in enumerate(((1, 0), (-1, 0), (0, 1), (0, -1))):
+        for i in range(rows):
+            for j in range(columns):
+                y, x = rows - 1 - i if down < 0 else i, columns - 1 - j if across < 0 else j
+                value = plane[y, x]
+                if i if down else j:
+                    before = sweeps[side, y - down, x - across]
+                    value = value + before if summed else max(value, before)
+                sweeps[side, y, x] = value
+    return sweeps

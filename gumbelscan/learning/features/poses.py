@@ -4,16 +4,21 @@ A pose is five numbers: the centre (x, y) in cells, the log of the radius in cel
 and slanted. The rings follow the pose, so a small region and a large one look alike and teach the same network.
 """
 
+import math
+
 import cv2
 import numpy as np
 
 from gumbelscan.learning.features.maps import CellGrid
 from gumbelscan.learning.features.scan import Curve, Doubles, Floats, blur, sample
-from gumbelscan.learning.features.shapes import ShapePrior, pose_of
-from gumbelscan.learning.features.strips import NODES
+from gumbelscan.learning.features.shapes import ShapePrior, of_eigenvalues, pose_of
+from gumbelscan.learning.features.strips import NODES, as_complex
 
 _RINGS = np.array([0.3, 0.62, 0.85, 1.02, 1.2, 1.5])
 _SPOKES = np.arange(4, NODES, 8)
+# Points that stand for equal shares of a region's area: eight on each of four rings.
+_DISC_RADII = np.sqrt((np.arange(4) + 0.5) / 4).repeat(8)[:, None]
+_DISC_NODES = (2 * np.arange(4)[:, None] + np.arange(0, NODES, NODES // 8)).ravel()
 _BLURS = (0, 1, 2)
 _BLUR_LOG_RADII = np.log([7, 15])
 
@@ -21,8 +26,7 @@ _BLUR_LOG_RADII = np.log([7, 15])
 def pose_terms(region: Curve | Floats) -> Doubles:
     """The pose of an outline in cells, or of a map of probabilities."""
     centre, stretch = pose_of(region)
-    radii, axes = np.linalg.eigh(stretch)
-    (xx, xy), (_, yy) = axes * np.log(radii) @ axes.T
+    (xx, xy), (_, yy) = of_eigenvalues(math.log, stretch[0, 0], stretch[0, 1], stretch[1, 1])
     return np.array([*centre, (xx + yy) / 2, (xx - yy) / 2, xy])
 
 
@@ -32,8 +36,11 @@ def place(points: Curve, poses: Doubles) -> Floats:
     # The exponential of a symmetric matrix without trace.
     length = np.hypot(level, slant) + 1e-9
     even, odd = np.exp(size) * np.cosh(length), np.exp(size) * np.sinh(length) / length
-    matrices = np.array([[even + odd * level, odd * slant], [odd * slant, even - odd * level], [x, y]], np.float32)
-    return np.column_stack([points, np.ones(len(points))]).astype(np.float32) @ matrices.transpose(2, 0, 1).copy()
+    # As complex numbers, a point z goes to x + iy + even z + odd (level + i slant) z̄, which is linear in five terms.
+    z = as_complex(points)
+    basis = np.array([np.ones_like(z), np.full_like(z, 1j), z, z.conj(), 1j * z.conj()], np.complex64)
+    terms = np.array([x, y, even, odd * level, odd * slant], np.float32)
+    return (terms.T @ basis.view(np.float32)).reshape(len(poses), -1, 2)
 
 
 def pose_atlas(grid: CellGrid) -> Floats:
@@ -50,22 +57,21 @@ def pose_features(atlas: Floats, shape: ShapePrior, poses: Doubles) -> Floats:
     positions = place((_RINGS[:, None, None] * shape.mean[_SPOKES]).reshape(-1, 2), poses)
     tops = 1 + rows * np.searchsorted(_BLUR_LOG_RADII, poses[:, 2, None]).astype(np.float32)
     positions[..., 1] = positions[..., 1].clip(-1, rows - 2) + tops
-    rings = sample(atlas, positions, cv2.BORDER_CONSTANT).reshape(len(poses), -1).T
+    rings = sample(atlas, positions, cv2.BORDER_CONSTANT)
     # Taking out the brightness and contrast of each pose lets a faint region profit from the clear ones.
-    features = np.empty((len(rings) + 2, len(poses)), np.float32)
-    features[:-2] = rings
-    grey = features[0:-2:4]
-    features[-2] = grey.mean(axis=0)
-    grey -= features[-2]
-    features[-1] = features[1:-2:4].mean(axis=0) + np.float32(0.1)
-    features[:-2] /= features[-1]
-    return features
+    brightness, edges, _, _ = (np.full(rings.shape[1], 1 / rings.shape[1], np.float32) @ rings).T
+    contrast = edges + np.float32(0.1)
+    rings[..., 0] -= brightness[:, None]
+    features = np.empty((len(poses), rings[0].size + 2), np.float32)
+    np.multiply(rings.reshape(len(poses), -1), 1 / contrast[:, None], out=features[:, :-2])
+    features[:, -2], features[:, -1] = brightness, contrast
+    return features.T
 
 
 def overlaps(inside: Floats, shape: ShapePrior, poses: Doubles) -> Doubles:
     """Roughly, the Dice overlap of each pose with a map of probabilities."""
-    radii = np.sqrt((np.arange(4) + 0.5) / 4)
-    points = np.vstack([radius * shape.mean[2 * k :: NODES // 8] for k, radius in enumerate(radii)])
+    points = _DISC_RADII * shape.mean[_DISC_NODES]
     areas = np.pi * np.exp(2 * poses[:, 2])
     shared = sample(inside, place(points, poses), cv2.BORDER_CONSTANT).mean(axis=1) * areas
-    return 2 * np.minimum(shared, inside.sum()) / (areas + inside.sum())
+    mapped = inside.sum()
+    return 2 * np.minimum(shared, mapped) / (areas + mapped)

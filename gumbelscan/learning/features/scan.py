@@ -1,7 +1,7 @@
 """An image as the learner sees it: its window alone, at one size and brightness whatever the scanner."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gumbelscan.core.geometry import Grey
 from gumbelscan.core.points import Points
 from gumbelscan.core.window import Window
-from gumbelscan.learning.features.planes import PLANES, Crop
+from gumbelscan.learning.features.planes import PLANES, REQUIRED_PLANES, Crop
 
 Floats = NDArray[np.float32]
 Doubles = NDArray[np.float64]
@@ -23,39 +23,42 @@ SIDE = 512
 _LONGEST_SIDE = 4 * SIDE
 _SHORTEST_SIDE = SIDE // 4
 _LEVELS = 4
+_CHANNELS = 4
+"""OpenCV samples four channels in half the time of three."""
 
 
 @dataclass(frozen=True, eq=False)
 class Scan:
-    """`planes` is (rows, columns, planes), in the order of `names`."""
+    """Each level of `pyramid` is (rows, columns, planes), in the order of `names`. Any further planes are blank."""
 
-    planes: Grey
+    pyramid: tuple[Grey, ...]
+    """Pixel (x, y) of level k lies at (x, y) * 2**k."""
+    tone: tuple[float, float]
+    """The mean and standard deviation of the grey levels in the window."""
     names: tuple[str, ...]
     origin: Curve
     pixels_per_unit: Curve
     transposed: bool
-    tone_error: tuple[float, ...] = (0, 0)
-    """For an augmented view, by how many deviations the mean is misjudged, and the log of the deviation's factor."""
+
+    @classmethod
+    def of(
+        cls, planes: Grey, names: tuple[str, ...], origin: Curve, pixels_per_unit: Curve, transposed: bool
+    ) -> "Scan":
+        levels = [planes]
+        for _ in range(_LEVELS - 1):
+            levels.append(np.asarray(cv2.pyrDown(levels[-1]), dtype=np.uint8))
+        grey, window = (cv2.extractChannel(levels[1], names.index(name)) for name in REQUIRED_PLANES)
+        mean, deviation = cv2.meanStdDev(grey, mask=(window > 127).view(np.uint8))
+        return cls(tuple(levels), (mean.item(), deviation.item()), names, origin, pixels_per_unit, transposed)
+
+    @property
+    def planes(self) -> Grey:
+        return self.pyramid[0]
 
     @property
     def size(self) -> Curve:
         """(width, height) in units."""
         return np.array(self.planes.shape[1::-1], dtype=np.float64)
-
-    @cached_property
-    def pyramid(self) -> list[Grey]:
-        """Pixel (x, y) of level k lies at (x, y) * 2**k."""
-        levels = [self.planes]
-        for _ in range(_LEVELS - 1):
-            levels.append(np.asarray(cv2.pyrDown(levels[-1]), dtype=np.uint8))
-        return levels
-
-    @cached_property
-    def tone(self) -> tuple[float, float]:
-        """The mean and standard deviation of the grey levels in the window."""
-        mean, deviation = cv2.meanStdDev(self.plane("grey", 1), mask=(self.plane("window", 1) > 127).view(np.uint8))
-        lift, log_factor = self.tone_error
-        return float(mean[0, 0] + lift * deviation[0, 0]), float(deviation[0, 0] * np.exp(log_factor))
 
     def plane(self, name: str, level: int = 0) -> Grey:
         return self.pyramid[level][..., self.names.index(name)]
@@ -74,9 +77,12 @@ class Scan:
     def standardise(self, samples: Grey) -> tuple[Floats, list[Floats], Floats]:
         """Samples of `planes` at order one: the grey level, every further cue, and the window."""
         mean, deviation = self.tone
-        cues = {name: plane.astype(np.float32) for name, plane in zip(self.names, cv2.split(samples), strict=True)}
-        grey, inside = cues.pop("grey"), cues.pop("window")
-        return (grey - mean) / (deviation + 2), [cue / 64 for cue in cues.values()], inside / 255
+        cues = dict(zip(self.names, cv2.split(samples), strict=False))
+        grey = cues.pop("grey").astype(np.float32)
+        grey -= mean
+        grey /= deviation + 2
+        inside = cues.pop("window") * np.float32(1 / 255)
+        return grey, [cue * np.float32(1 / 64) for cue in cues.values()], inside
 
 
 def prepare_scan(image: Grey, window: Window, points: Points, planes: tuple[str, ...], transposed: bool) -> Scan:
@@ -84,15 +90,20 @@ def prepare_scan(image: Grey, window: Window, points: Points, planes: tuple[str,
     extent = np.array([window.box.width, window.box.height])
     size = np.clip(np.rint(extent * SIDE / np.sqrt(extent.prod())), _SHORTEST_SIDE, _LONGEST_SIDE).astype(int)
     crop = Crop(image, window, points, tuple(size.tolist()), np.array(window.box[:2]) - 0.5, extent / size)
-    stack = cv2.merge([PLANES[name](crop) for name in planes])
-    return Scan(cv2.transpose(stack) if transposed else stack, planes, crop.origin, crop.pixels_per_unit, transposed)
+    blanks = [np.zeros(size[::-1], np.uint8)] * (_CHANNELS - len(planes))
+    stack = cv2.merge([*(PLANES[name](crop) for name in planes), *blanks])
+    return Scan.of(cv2.transpose(stack) if transposed else stack, planes, crop.origin, crop.pixels_per_unit, transposed)
 
 
 def blur(plane: Floats, across: float, down: float | None = None) -> Floats:
     """Gaussian smoothing, with the standard deviations along and between rows. Zero leaves an axis alone."""
-    down = across if down is None else down
-    size = (2 * int(2.5 * across + 0.5) + 1, 2 * int(2.5 * down + 0.5) + 1)
-    return np.asarray(cv2.GaussianBlur(plane, size, sigmaX=across, sigmaY=down, borderType=cv2.BORDER_REPLICATE))
+    bells = _bell(across), _bell(across if down is None else down)
+    return np.asarray(cv2.sepFilter2D(plane, -1, *bells, borderType=cv2.BORDER_REPLICATE))
+
+
+@lru_cache(64)
+def _bell(deviation: float) -> NDArray:
+    return cv2.getGaussianKernel(2 * int(2.5 * deviation + 0.5) + 1, deviation, cv2.CV_32F)
 
 
 def sample(plane: NDArray, xy: NDArray, border: int = cv2.BORDER_REPLICATE) -> NDArray:

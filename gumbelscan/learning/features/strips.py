@@ -1,10 +1,12 @@
 """The image straightened along a guess at a boundary, and what each position across that strip looks like."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from gumbelscan.learning.features.scan import Curve, Doubles, Floats, Scan, blur, sample
 
@@ -18,8 +20,14 @@ OFFSETS = np.arange(-REACH, REACH + 1.0)
 
 _CONTEXT = 26
 _SPAN = np.arange(-REACH - _CONTEXT, REACH + _CONTEXT + 1.0)
-_SUBNODES = 3
 _LAP = 6
+_LAPPED = np.arange(-_LAP, NODES + _LAP)
+_DOWN = np.tile([0.0, 1.0], (NODES, 1))
+_CHORDS = sum(np.roll(np.eye(NODES), k, axis=1) - np.roll(np.eye(NODES), -k, axis=1) for k in (1, 2, 3))
+"""Turns a ring of nodes into the sum of three chords about each."""
+
+Taps = tuple[tuple[int, int], ...]
+"""Where a profile is read for the first node and offset, as rows and columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,16 +40,21 @@ class Strip:
     @classmethod
     def along(cls, nodes: Curve, closed: bool, step_units: float) -> "Strip":
         """Normals point out of a region, and straight down from a layer, which thus stays a function of x."""
-        angles: Doubles = np.full(NODES, np.pi / 2)
-        if closed:
-            points, index = nodes @ [1, 1j], np.arange(NODES)
-            angles = np.angle(np.sum([points[(index + k) % NODES] - points[index - k] for k in (1, 2, 3)], axis=0) / 1j)
+        if not closed:
+            return cls(nodes, _DOWN, step_units, closed)
+        x, y = (_CHORDS @ nodes).T
+        angles = np.arctan2(-x, y)
         return cls(nodes, np.column_stack([np.cos(angles), np.sin(angles)]), step_units, closed)
 
     def positions(self, offsets: Doubles = OFFSETS) -> Floats:
         """(NODES, offsets, 2) in units."""
-        points = (self.nodes @ [1, 1j])[:, None] + (self.normals @ [1, 1j])[:, None] * (self.step_units * offsets)
+        points = as_complex(self.nodes)[:, None] + as_complex(self.normals)[:, None] * (self.step_units * offsets)
         return points.astype(np.complex64).view(np.float32).reshape(NODES, -1, 2)
+
+
+def as_complex(curve: Curve) -> NDArray[np.complex128]:
+    """(..., 2) points as x + iy."""
+    return np.ascontiguousarray(curve, np.float64).view(np.complex128)[..., 0]
 
 
 def step_units(nodes: Curve, closed: bool, fine: bool) -> float:
@@ -53,42 +66,52 @@ def step_units(nodes: Curve, closed: bool, fine: bool) -> float:
     return max(0.014 * radius, 0.7) if fine else max(0.04 * radius, 1.2)
 
 
-def strip_features(scan: Scan, strip: Strip) -> Floats:
-    """(features, NODES, offsets): profiles across the boundary, averaged over short and long stretches of it."""
-    lapped = np.arange(-_LAP, NODES + _LAP)
-    lapped = lapped % NODES if strip.closed else lapped.clip(0, NODES - 1)
+def strip_features(scan: Scan, strip: Strip, stride: int = 1) -> Floats:
+    """(features, nodes, offsets): profiles across the boundary, averaged over short and long stretches of it.
+
+    They are given for every `stride`th node.
+    """
+    lapped = _LAPPED % NODES if strip.closed else _LAPPED.clip(0, NODES - 1)
     level = min(max(int(np.log2(strip.step_units) + 0.3), 0), len(scan.pyramid) - 1)
-    positions = cv2.resize(strip.positions(_SPAN)[lapped] / 2**level, (len(_SPAN), len(lapped) * _SUBNODES))
+    # The image is sampled at three places a node, which are then pooled.
+    positions = cv2.resize(strip.positions(_SPAN)[lapped] / 2**level, (len(_SPAN), len(lapped) * 3))
     fine, cues, inside = scan.standardise(sample(scan.pyramid[level], positions, cv2.BORDER_CONSTANT))
 
     def pool(plane: Floats) -> Floats:
-        return plane.reshape(len(lapped), _SUBNODES, -1).sum(axis=1) / np.float32(_SUBNODES)
-
-    def taps(plane: np.ndarray, offsets: range | tuple[int, ...], along: int = 0) -> list[Floats]:
-        rows = plane[_LAP + along : _LAP + along + NODES]
-        return [rows[:, _CONTEXT + offset : _CONTEXT + offset + len(OFFSETS)] for offset in offsets]
+        return (plane[0::3] + plane[1::3] + plane[2::3]) * np.float32(1 / 3)
 
     grey = pool(fine)
-    near = blur(grey, 0.8, 1.5)
     across, along = (np.asarray(cv2.Sobel(fine, cv2.CV_32F, *order)) for order in ((1, 0), (0, 1)))
     energy = blur(pool(across * across + along * along), 2, 1.5)
-    obliquity = np.abs(blur(pool(across * along), 2, 1.5)) / (energy + 0.05)
-    planes: list[ArrayLike] = [
-        *taps(blur(grey, 0, 0.6), range(-7, 8)),
-        *taps(blur(grey, 2, 1.5), (-26, -19, -14, -10, 10, 14, 19, 26)),
-        *taps(near, range(-8, 9, 2), -3),
-        *taps(near, range(-8, 9, 2), 3),
-        *taps(blur(grey, 1, 4), range(-12, 13, 3)),
-        *taps(np.sqrt(energy) / 8, (-16, -8, -3, 3, 8, 16)),
-        *taps(obliquity, (-14, -5, 5, 14)),
-        *(tap for cue in cues for tap in taps(blur(pool(cue), 0.8, 1), (-9, -6, -4, -2, 0, 2, 4, 6, 9))),
-        *taps(inside[1::_SUBNODES], (-6, 0, 6)),
-        strip.normals[:, 1:],
-        np.abs(strip.normals[:, :1]),
-        np.log(strip.step_units),
-        grey[:, _CONTEXT - 6 : _CONTEXT + 6].mean(),
+    profiles: list[tuple[ArrayLike, Taps]] = [
+        (blur(grey, 0, 0.6), _taps(range(-7, 8))),
+        (blur(grey, 2, 1.5), _taps((-26, -19, -14, -10, 10, 14, 19, 26))),
+        (blur(grey, 0.8, 1.5), _taps(range(-8, 9, 2), (-3, 3))),
+        (blur(grey, 1, 4), _taps(range(-12, 13, 3))),
+        (np.sqrt(energy) / 8, _taps((-16, -8, -3, 3, 8, 16))),
+        (np.abs(blur(pool(across * along), 2, 1.5)) / (energy + 0.05), _taps((-14, -5, 5, 14))),
+        *((blur(pool(cue), 0.8, 1), _taps((-9, -6, -4, -2, 0, 2, 4, 6, 9))) for cue in cues),
+        (inside[1::3], _taps((-6, 0, 6))),
+        (strip.normals[lapped, 1:], _taps((0,))),
+        (np.abs(strip.normals[lapped, :1]), _taps((0,))),
+        (np.log(strip.step_units), _taps((0,))),
+        (grey[:, _CONTEXT - 6 : _CONTEXT + 6].mean(), _taps((0,))),
     ]
-    features = np.empty((len(planes), NODES, len(OFFSETS)), np.float32)
-    for feature, plane in zip(features, planes, strict=True):
-        feature[:] = plane
-    return features
+    planes = np.empty((len(profiles), *grey.shape), np.float32)
+    for plane, (profile, _) in zip(planes, profiles, strict=True):
+        plane[:] = profile
+    # Every (NODES, offsets) window of every plane, as a view.
+    shape = len(planes), 2 * _LAP + 1, 2 * _CONTEXT + 1, NODES, len(OFFSETS)
+    windows = np.ndarray(shape, np.float32, planes, strides=(*planes.strides, *planes.strides[1:]))
+    return windows[..., ::stride, :][_corners(tuple(taps for _, taps in profiles))]
+
+
+@cache
+def _taps(offsets: Sequence[int], nodes: Sequence[int] = (0,)) -> Taps:
+    return tuple((_LAP + node, _CONTEXT + offset) for node in nodes for offset in offsets)
+
+
+@cache
+def _corners(taps: tuple[Taps, ...]) -> tuple[NDArray[np.intp], ...]:
+    """The plane, row and column at which each feature begins."""
+    return tuple(np.array([(plane, *tap) for plane, own in enumerate(taps) for tap in own]).T)

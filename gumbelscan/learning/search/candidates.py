@@ -3,29 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from gumbelscan.learning.ensemble import Ensemble, probability
-from gumbelscan.learning.features.maps import CELL, CellGrid
-from gumbelscan.learning.features.scan import Curve, Doubles, Floats, Scan, sample
-from gumbelscan.learning.features.shapes import ShapeFit, ShapePrior, nodes_of, untangle
-from gumbelscan.learning.features.strips import NODES, OFFSETS, REACH, Strip, step_units, strip_features
+from gumbelscan.learning.features.maps import CELL
+from gumbelscan.learning.features.scan import Curve
+from gumbelscan.learning.features.shapes import ShapePrior, nodes_of, untangle
+from gumbelscan.learning.features.strips import OFFSETS, REACH, Strip, as_complex, step_units, strip_features
 from gumbelscan.learning.search import weights
-from gumbelscan.learning.search.evidence import Evidence
+from gumbelscan.learning.search.evidence import Evidence, floored_log
+from gumbelscan.learning.search.fitting import fit_shape, means_along
 from gumbelscan.learning.search.layers import Fence, LayerPrior
-from gumbelscan.learning.search.paths import path_scores
 from gumbelscan.learning.search.regions import RegionPrior
-from gumbelscan.learning.search.weights import Weights
 
 _FINALISTS = 3
 _SAME_STEPS = 1.5
 _ELSEWHERE_STEPS = 2.5
 
-_PROBABILITY_FLOOR = 0.03
-"""With a floor under the probabilities, all positions in a drop-out are alike, and the shape prior decides."""
-
-_WHOLE_PATH = np.ones((1, NODES))
-_PAST_GAP_START = (np.arange(NODES) / NODES - np.arange(6)[:, None] / 6) % 1
+_OFFSET_COSTS = weights.PATH_OFFSET * (OFFSETS / REACH) ** 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,32 +61,29 @@ class Candidate:
     """By what share the boundary maps of the views differ."""
 
 
-def search(finders: Sequence[Finder], scan: Scan, grid: CellGrid, maps: Floats, own: Weights) -> list[Candidate]:
-    """Find every structure, given (views, structures, 2, rows, columns) maps of logits."""
-    last = sum(not finder.closed and not finder.optional for finder in finders) - 1
-    evidence = [Evidence(scan, grid, maps[:, index], own, (index > 0, index < last)) for index in range(len(finders))]
-    found: dict[int, Candidate] = {}
-    # The clearest layer goes first, and each one found fences in the rest. One that may not be there goes last.
-    for index in sorted(range(len(finders)), key=lambda i: (finders[i].optional, -evidence[i].maps[1].max(0).mean())):
-        finder = finders[index]
-        layers = [(i, candidate.curve) for i, candidate in found.items() if not finders[i].closed and not finder.closed]
-        fence = Fence([curve for i, curve in layers if i < index], [curve for i, curve in layers if i > index])
-        found[index] = _find(finder, evidence[index], fence)
-    return [found[index] for index in range(len(finders))]
+def find(finder: Finder, evidence: Evidence, fence: Fence) -> Candidate:
+    """The best of the rivals, with the signs that grade it."""
 
+    def refined(rivals: Sequence[Candidate], fine: bool) -> list[Candidate]:
+        return _rated(finder, evidence, [_refine(finder, evidence, fence, rival.curve, fine) for rival in rivals])
 
-def _find(finder: Finder, evidence: Evidence, fence: Fence) -> Candidate:
-    finalists = _shortlist(finder, evidence, fence)
+    finalists, narrow_strips = _shortlist(finder, evidence, fence), _FINALISTS
     if finder.closed:
-        finalists = [_refine(finder, evidence, fence, rival.curve, fine=False) for rival in finalists]
-    finished = []
-    for rough in finalists:
-        fine = _refine(finder, evidence, fence, rough.curve, fine=True)
-        score = weights.WIDE_STRIP * rough.score + weights.NARROW_STRIP * fine.score
-        finished.append(replace(fine, score=score, wide_support=rough.support))
+        finalists, narrow_strips = _ranked(refined(finalists, fine=False)), evidence.breadth.narrow_strips
+    finished = [
+        replace(
+            fine, score=weights.WIDE_STRIP * rough.score + weights.NARROW_STRIP * fine.score, wide_support=rough.support
+        )
+        for rough, fine in zip(finalists, refined(finalists[:narrow_strips], fine=True), strict=False)
+    ]
+    # Those that get no narrow strip stay as far behind the leader as they were.
+    gain = finished[0].score - finalists[0].score
+    outrun = [replace(rough, score=rough.score + gain) for rough in finalists[narrow_strips:]]
     best = max(finished, key=lambda rival: rival.score)
     others = [
-        rival.score for rival in finished if _steps_apart(best.curve, rival.curve, finder.closed) > _ELSEWHERE_STEPS
+        rival.score
+        for rival in finished + outrun
+        if rival is not best and _steps_apart(best.curve, rival.curve, finder.closed) > _ELSEWHERE_STEPS
     ]
     curve = untangle(best.curve) if finder.closed else fence.confine(best.curve)
     views = probability(evidence.views[:, 1])
@@ -98,7 +91,7 @@ def _find(finder: Finder, evidence: Evidence, fence: Fence) -> Candidate:
         best,
         curve=curve,
         margin=best.score - max(others, default=-np.inf),
-        spread=float(np.log(views.mean(axis=0).sum() / (np.abs(np.diff(curve @ [1, 1j])).sum() / CELL + 1))),
+        spread=float(np.log(views.mean(axis=0).sum() / (cv2.arcLength(curve.astype(np.float32), False) / CELL + 1))),
         dissent=float(np.ptp(views, axis=0).sum() / views.sum()),
     )
 
@@ -110,73 +103,57 @@ def _shortlist(finder: Finder, evidence: Evidence, fence: Fence) -> list[Candida
         return all(_steps_apart(other.curve, curve, finder.closed) > _SAME_STEPS for other in known)
 
     if isinstance(finder.pose_prior, LayerPrior):
-        guesses = finder.pose_prior.guesses(finder.shape, evidence, fence)
+        guesses, margin = finder.pose_prior.guesses(finder.shape, evidence, fence), weights.LAYER_FINALIST_MARGIN
     else:
-        guesses = finder.pose_prior.guesses(finder.shape, evidence)
+        guesses, margin = finder.pose_prior.guesses(finder.shape, evidence), evidence.breadth.finalist_margin
     single = replace(finder, wide=finder.wide.member(0))
     rivals: list[Candidate] = []
     for guess in guesses:
         if is_new(guess, rivals):
             rivals.append(_refine(single, evidence, fence, guess, fine=False))
-    rivals.sort(key=lambda rival: -rival.score)
+    rivals = _ranked(_rated(finder, evidence, rivals))
     finalists = rivals[:1]
     for rival in rivals[1:]:
-        if rival.score > rivals[0].score - weights.FINALIST_MARGIN and is_new(rival.curve, finalists):
+        if rival.score > rivals[0].score - margin and is_new(rival.curve, finalists):
             finalists.append(rival)
     return finalists[:_FINALISTS]
 
 
+def _ranked(rivals: Sequence[Candidate]) -> list[Candidate]:
+    return sorted(rivals, key=lambda rival: -rival.score)
+
+
 def _steps_apart(curve: Curve, other: Curve, closed: bool) -> float:
     """The mean distance from `other` to the vertices of `curve`, in steps of a wide strip, or of 3 units."""
-    gaps = np.abs((other @ [1, 1j])[:, None] - curve @ [1, 1j]).min(axis=1)
+    gaps = np.abs(as_complex(curve)[:, None] - as_complex(other)).min(axis=0)
     return float(gaps.mean()) / max(step_units(curve, closed, fine=False), 3)
 
 
 def _refine(finder: Finder, evidence: Evidence, fence: Fence, guess: Curve, fine: bool) -> Candidate:
+    """The best curve across a strip along the guess. It has still to be `_rated`."""
     closed = finder.closed
     nodes = nodes_of(guess, closed)
     strip = Strip.along(nodes, closed, step_units(nodes, closed, fine))
-    ensemble = finder.narrow if fine else finder.wide
-    seen = np.log(
-        probability(ensemble.logits(strip_features(evidence.scan, strip)).mean(axis=0)[0]) + _PROBABILITY_FLOOR
-    )
+    ensemble, stride = (finder.narrow, 1) if fine else (finder.wide, evidence.breadth.stride)
+    logits = ensemble.logits(strip_features(evidence.scan, strip, stride))[0]
+    seen = floored_log(logits).repeat(stride, axis=0)
     positions = strip.positions()
-    mapped = np.log(probability(evidence.at(evidence.maps[1], positions)) + _PROBABILITY_FLOOR)
-    scores = seen + weights.PATH_MAP * mapped - weights.PATH_TRESPASS * fence.trespass(positions)
-    scores -= weights.PATH_OFFSET * (OFFSETS / REACH) ** 2
-    curve, steps, strain = _fit_path(finder.shape, strip, scores, fine)
+    mapped = evidence.boundary_at(positions)
+    scores = seen + weights.PATH_MAP * mapped - _OFFSET_COSTS
+    if fence.above or fence.below:
+        scores -= weights.PATH_TRESPASS * fence.trespass(positions)
+    curve, offsets, strain = fit_shape(finder.shape, strip, scores, fine, evidence.weights.layer_suppleness)
 
-    support, rim = (float(_on_paths(table, steps[None]).mean()) for table in (seen, mapped))
-    fit, usual = finder.pose_prior.rate(finder.shape, evidence, curve)
+    support, rim = (float(means_along(table, offsets[None])[0]) for table in (seen, mapped))
     own = evidence.weights
-    context = fit + (own.region_map * rim if closed else own.layer_map * rim - weights.LAYER_STRAIN * strain)
-    return Candidate(curve, support, context, support + context + usual)
+    context = own.region_map * rim if closed else own.layer_map * rim - weights.LAYER_STRAIN * strain
+    return Candidate(curve, support, context, support + context)
 
 
-def _fit_path(shape: ShapePrior, strip: Strip, scores: Doubles, fine: bool) -> tuple[Curve, Doubles, float]:
-    """The likeliest shape along the best path through `scores`, its offset in steps at each node, and its strain."""
-    likelihoods = np.exp(path_scores(scores, weights.PATH_STIFFNESS, strip.closed)) + 0.01
-    shapes = ShapeFit(shape, strip)
-    # Neighbouring nodes err together, so each counts for less than it claims. Where a layer meets a look-alike, a wide
-    # strip shows both, and only a stiff fit keeps to one.
-    caution = 2 if fine or strip.closed else 40
-    # Part of a wide strip's path may follow something else, so fits that leave out one stretch or another compete.
-    gapped = np.where(np.less(_PAST_GAP_START, 0.4 if strip.closed else 0.6), 1e-3, 1)
-    trust = likelihoods
-    for trials in (_WHOLE_PATH if fine else np.vstack([_WHOLE_PATH, gapped]), _WHOLE_PATH, _WHOLE_PATH):
-        trust = trust / trust.sum(axis=1, keepdims=True)
-        means = trust @ OFFSETS
-        variances = caution * (trust @ OFFSETS**2 - means**2 + 0.25)
-        curves, fits, strains = shapes.fit(means, trials / variances)
-        best = np.argmax(_on_paths(scores, fits).mean(axis=1) - weights.PATH_STRAIN * strains) if len(trials) > 1 else 0
-        # The next round trusts only what lies near this fit, so that a stray stretch of the path loses its say.
-        trust = likelihoods * np.exp(-np.minimum(((OFFSETS - fits[best][:, None]) / 2.5) ** 2 / 2, 60))
-    return curves[best], fits[best], float(strains[best])
-
-
-def _on_paths(table: Floats | Doubles, steps: Doubles) -> Doubles:
-    """The (NODES, offsets) table along (paths, NODES) offsets. Off the strip it is taken to be mediocre."""
-    positions = np.empty((*steps.shape, 2), np.float32)
-    positions[..., 0], positions[..., 1] = steps + REACH, np.arange(NODES)
-    values = sample(table, positions)
-    return np.where(np.abs(steps) > REACH, table.mean(axis=1), values)
+def _rated(finder: Finder, evidence: Evidence, rivals: Sequence[Candidate]) -> list[Candidate]:
+    """With what speaks for each curve as a whole. Rating several takes no longer than rating one."""
+    fits, usuals = finder.pose_prior.rate(finder.shape, evidence, [rival.curve for rival in rivals])
+    return [
+        replace(rival, context=rival.context + fit, score=rival.score + fit + usual)
+        for rival, fit, usual in zip(rivals, fits.tolist(), usuals.tolist(), strict=True)
+    ]

@@ -9,9 +9,11 @@ from numpy.typing import NDArray
 from gumbelscan.learning.ensemble import probability
 from gumbelscan.learning.features.maps import CELL, CellGrid
 from gumbelscan.learning.features.poses import pose_atlas
-from gumbelscan.learning.features.scan import Floats, Scan, sample
+from gumbelscan.learning.features.scan import Doubles, Floats, Scan, sample
+from gumbelscan.learning.search.breadth import Breadth
 from gumbelscan.learning.search.weights import Weights
 
+_PROBABILITY_FLOOR = 0.03
 _SURE_LOGIT = 3
 _FEW_CELLS = 6
 _ECHO_CELLS = 3
@@ -25,6 +27,7 @@ class Evidence:
     grid: CellGrid
     views: Floats
     weights: Weights
+    breadth: Breadth
     neighbours: tuple[bool, bool] = (False, False)
     """For a layer, whether the model has another above it, and below it."""
 
@@ -56,3 +59,12 @@ class Evidence:
     def at(self, plane: Floats, positions: NDArray) -> Floats:
         """A plane of cells at (rows, columns, 2) positions in units."""
         return sample(plane, (positions - self.grid.origin.astype(np.float32)) / CELL)
+
+    def boundary_at(self, positions: NDArray) -> Doubles:
+        """The map's log probability of the boundary."""
+        return floored_log(self.at(self.maps[1], positions))
+
+
+def floored_log(logits: Floats) -> Doubles:
+    """With a floor under the probabilities, all positions in a drop-out are alike, and the shape prior decides."""
+    return np.log(probability(logits) + _PROBABILITY_FLOOR).astype(np.float64)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gumbelscan.core.compiled import kernel
 from gumbelscan.learning.ensemble import probability
 from gumbelscan.learning.features.maps import CELL
 from gumbelscan.learning.features.scan import Curve, Doubles, Floats, Scan, blur, sample
@@ -20,6 +21,8 @@ _EDGE_SHARE = 0.06
 """People stop a little short of the edge of the scan. An end that is usually this close to it means the edge."""
 _TILTS = np.linspace(-3.5, 3.5, 25)
 _RIVAL_LINES = 3
+_OFF_THE_MAP = -4.6
+"""The least log probability of the map."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,33 +83,33 @@ class LayerPrior:
         leeway = min(0.2 + half * np.sqrt((shape.modes**2).sum(axis=(0, 2)).mean()), rows / 4)
         slopes = self.mean[1] + _TILTS * self.spread[1]
         courses = np.interp(from_middle / half, *shape.mean.T) * half + slopes[:, None] * from_middle
-        lines = courses.astype(np.float32)[:, None] + np.arange(rows, dtype=np.float32)[:, None]
 
         lenient = cv2.dilate(mapped, np.ones((2 * round(max(leeway, 2 * leeway - 1.5)) + 1, 1), np.uint8))
-        seen = _along(np.pad(lenient, ((1, 1), (0, 0)), constant_values=-4.6), lines.reshape(-1, columns) + 1)
+        within = np.abs(from_middle) <= half
+        support = _at_every_depth(lenient.T[within], np.ascontiguousarray(courses[:, within]))
         depths = ((np.arange(rows) + 0.5) / rows - self.mean[0]) / self.spread[0]
-        support = seen[:, np.abs(from_middle) <= half].mean(axis=1).reshape(-1, rows)
         scores = support - weights.GUESS_TILT * surprisal(_TILTS)[:, None] - own.guess_depth * surprisal(depths)
 
         guesses: list[Curve] = []
         least = scores.max() - weights.GUESS_LAYER_MARGIN
         offsets = np.arange(-np.ceil(4 * leeway), np.ceil(4 * leeway) + 1)
+        ends = courses.T[[0, columns // 2, -1], :, None] + np.arange(rows)
         while len(guesses) < _RIVAL_LINES and scores.max() > least:
-            line = lines[np.unravel_index(scores.argmax(), scores.shape)]
-            ends = [0, columns // 2, -1]
-            scores[np.abs(lines[..., ends] - line[ends]).max(axis=-1) < 3 + leeway] = -np.inf
+            tilt, row = divmod(scores.argmax(), rows)
+            line = courses[tilt] + row
+            scores[np.abs(ends - ends[:, tilt, row, None, None]).max(axis=0) < 3 + leeway] = -np.inf
             band = _along(mapped, line + offsets[:, None]).T - weights.GUESS_STRAY * (offsets / leeway) ** 2
-            best = offsets[path_scores(band, 2 / (1 + leeway), closed=False).argmax(axis=1)]
+            best = offsets[path_scores(np.ascontiguousarray(band), 2 / (1 + leeway), False).argmax(axis=1)]
             y = line + blur(best[None].astype(np.float32), 2, 0)
             path = np.column_stack([x, y[0]]) * CELL + grid.origin
             guesses.append(self._trim(path, _along(boundary, y)[0], evidence.scan))
         return guesses
 
-    def rate(self, shape: ShapePrior, evidence: Evidence, curve: Curve) -> tuple[float, float]:
-        """How well the tissue on both sides suits the curve, and how usual its depth is."""
-        depth = curve[:, 1].mean() / evidence.scan.size[1]
-        sides = evidence.at(evidence.sides, curve[None]).mean()
-        return float(sides), -evidence.weights.layer_depth * float(surprisal((depth - self.mean[0]) / self.spread[0]))
+    def rate(self, shape: ShapePrior, evidence: Evidence, curves: Sequence[Curve]) -> tuple[Floats, Doubles]:
+        """How well the tissue on both sides suits each curve, and how usual its depth is."""
+        nodes = np.array(curves)
+        depths = (nodes[..., 1].mean(axis=1) / evidence.scan.size[1] - self.mean[0]) / self.spread[0]
+        return evidence.at(evidence.sides, nodes).mean(axis=1), -evidence.weights.layer_depth * surprisal(depths)
 
     def _trim(self, path: Curve, logits: Floats, scan: Scan) -> Curve:
         """The path between the likeliest ends, given the logits that the layer is present along it."""
@@ -134,6 +137,23 @@ def learn_layer_prior(curves: Sequence[Curve], scans: Sequence[Scan]) -> LayerPr
     short = usual > _EDGE_SHARE
     spread = np.hypot(np.std(terms, axis=0), _LEAST_SPREADS)
     return LayerPrior(np.mean(terms, axis=0), spread, usual * short, (np.std(margins, axis=0) + 0.02) * short)
+
+
+@kernel
+def _at_every_depth(columns: Floats, courses: Doubles) -> Doubles:
+    """The mean of a map's (columns, rows) along each of (courses, columns), when that is lowered by each row."""
+    rows = columns.shape[1]
+    means = np.zeros((len(courses), rows))
+    padded = np.full(3 * rows + 2, _OFF_THE_MAP)
+    for column in range(len(columns)):
+        for row in range(rows):
+            padded[rows + row] = columns[column, row]
+        for course in range(len(courses)):
+            start = rows + min(max(courses[course, column], -rows), rows)
+            seen, share = padded[int(start) :], start % 1
+            for row in range(rows):
+                means[course, row] += (seen[row] + share * (seen[row + 1] - seen[row])) / len(columns)
+    return means
 
 
 def _along(plane: NDArray, lines: NDArray) -> Floats:

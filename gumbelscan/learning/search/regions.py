@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -10,14 +11,12 @@ from gumbelscan.learning.ensemble import Ensemble
 from gumbelscan.learning.features.maps import CELL
 from gumbelscan.learning.features.poses import overlaps, place, pose_features, pose_terms
 from gumbelscan.learning.features.scan import Curve, Doubles, Floats, Scan, blur
-from gumbelscan.learning.features.shapes import ShapePrior, surprisal
+from gumbelscan.learning.features.shapes import ShapePrior, nodes_of, surprisal
 from gumbelscan.learning.search import weights
 from gumbelscan.learning.search.evidence import Evidence
 
 _LEAST_SPREADS = np.array([0.05, 0.05, 0.15, 0.06, 0.06])
-_LATTICE_POSES = 3000
 _RIVAL_POSES = 4
-_STRETCHED_POSES = 500
 _NUDGES = np.random.default_rng(0).normal(0, [0.1, 0.1, 0.08, 0.08, 0.08], (60, 5))
 
 
@@ -36,46 +35,51 @@ class RegionPrior:
             appearance, overlap, surprise = self._assess(shape, evidence, poses)
             return appearance + weights.GUESS_OVERLAP * overlap - weights.GUESS_POSE * surprise
 
-        poses = self._lattice(evidence.inside)
+        breadth = evidence.breadth
+        poses = self._lattice(evidence.inside, breadth.poses)
         scores = rate(poses)
         chosen = _distinct(poses, scores, _RIVAL_POSES)
         if stretch := min(evidence.weights.elongation * self.spread[3], 1):
-            hopeful = poses[np.argsort(-scores)[:_STRETCHED_POSES]]
-            for stretched in (hopeful + np.array([0, 0, 0, sign * stretch, 0]) for sign in (1, -1)):
-                chosen += _distinct(stretched, rate(stretched), 1)
-        nudged = np.array([pose + _NUDGES * np.exp(pose[2] * np.array([1, 1, 0, 0, 0])) for pose in chosen])
+            hopeful = poses[np.argsort(-scores)[: breadth.poses // 6]]
+            stretched = hopeful + np.outer([stretch, -stretch], [0, 0, 0, 1, 0])[:, None]
+            chosen += list(stretched[[0, 1], rate(stretched.reshape(-1, 5)).reshape(2, -1).argmax(axis=1)])
+        centres = np.array(chosen)[:, None]
+        nudged = centres + _NUDGES[: breadth.nudges] * np.exp(centres[..., 2:3] * [1, 1, 0, 0, 0])
         scores = rate(nudged.reshape(-1, 5)).reshape(len(chosen), -1, 1)
         shares = np.exp(2 * (scores - scores.max(axis=1, keepdims=True)))
-        outlines = place(shape.mean, (shares * nudged).sum(axis=1) / shares.sum(axis=1))
-        return [outline * CELL + evidence.grid.origin for outline in (*outlines, _blob(evidence.inside))]
+        placed = place(shape.mean, (shares * nudged).sum(axis=1) / shares.sum(axis=1))
+        outlines = [outline * CELL + evidence.grid.origin for outline in (*placed, _blob(evidence.inside))]
+        rims = evidence.boundary_at(np.array([*outlines[:-1], nodes_of(outlines[-1], closed=True)])).mean(axis=1)
+        scores = np.add(*self.rate(shape, evidence, outlines)) + evidence.weights.region_map * rims
+        return list(compress(outlines, scores >= scores.max() - breadth.guess_margin))
 
-    def rate(self, shape: ShapePrior, evidence: Evidence, curve: Curve) -> tuple[float, float]:
-        """How well the curve, taken whole, suits the image, and how usual its pose is."""
-        pose, own = pose_terms((curve - evidence.grid.origin) / CELL), evidence.weights
-        appearance, overlap, surprise = (each[0] for each in self._assess(shape, evidence, pose[None]))
+    def rate(self, shape: ShapePrior, evidence: Evidence, curves: Sequence[Curve]) -> tuple[Doubles, Doubles]:
+        """How well each curve, taken whole, suits the image, and how usual its pose is."""
+        poses = np.array([pose_terms((curve - evidence.grid.origin) / CELL) for curve in curves])
+        (appearance, overlap, surprise), own = self._assess(shape, evidence, poses), evidence.weights
         fit = own.region_appearance * appearance + own.region_overlap * overlap
-        return float(fit), float(own.region_size * (pose[2] - self.mean[2]) - own.region_pose * surprise)
+        return fit, own.region_size * (poses[:, 2] - self.mean[2]) - own.region_pose * surprise
 
     def _assess(self, shape: ShapePrior, evidence: Evidence, poses: Doubles) -> tuple[Floats, Doubles, Doubles]:
-        appearance = self.appearance.logits(pose_features(evidence.atlas, shape, poses)).mean(axis=0)[0]
+        appearance = self.appearance.logits(pose_features(evidence.atlas, shape, poses))[0]
         surprise = surprisal((_in_shares(poses, evidence.scan) - self.mean) / self.spread).sum(axis=1)
         return appearance, overlaps(evidence.inside, shape, poses), surprise
 
-    def _lattice(self, inside: Floats) -> Doubles:
+    def _lattice(self, inside: Floats, most: int) -> Doubles:
         """Poses of every plausible size, a quarter of a radius apart, wherever the map gives them the most hope."""
         rows, columns = inside.shape
         low, high = self.mean[2] + np.array([-3, 2]) * self.spread[2] + [-0.3, 0.2]
         high = np.clip(high, 0.4, np.log(max(rows, columns) / 2))
         sizes = np.arange(high, np.clip(low, 0.2, high - 0.1), -0.2)
-        smooth, levels = blur(inside, 1.5), []
+        smooth, levels, hopes = blur(inside, 1.5), [], []
         for size in sizes:
             step = max(np.exp(size) / 4, 1)
-            y, x = np.mgrid[0 : rows - 0.5 : step, 0 : columns - 0.5 : step].reshape(2, -1)
-            hope = smooth[np.rint(y).astype(int), np.rint(x).astype(int)] * step
-            levels.append([x, y, np.full(len(x), size), hope])
-        *placings, hopes = np.hstack(levels)
-        chosen = np.argsort(-hopes)[:_LATTICE_POSES]
-        return np.column_stack([np.transpose(placings)[chosen], np.tile(self.mean[3:], (len(chosen), 1))])
+            y, x = np.arange(0, rows - 0.5, step)[:, None], np.arange(0, columns - 0.5, step)
+            level = np.empty((len(y), len(x), 5))
+            level[..., 0], level[..., 1], level[..., 2:] = x, y, (size, *self.mean[3:])
+            levels.append(level.reshape(-1, 5))
+            hopes.append(smooth[y.round().astype(int), x.round().astype(int)].ravel() * step)
+        return np.concatenate(levels)[np.argsort(-np.concatenate(hopes))[:most]]
 
 
 def learn_region_prior(curves: Sequence[Curve], scans: Sequence[Scan], appearance: Ensemble) -> RegionPrior:

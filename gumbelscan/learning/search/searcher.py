@@ -1,22 +1,37 @@
-"""All that the search needs of a model: the networks of the maps, a finder for each structure, and the weights."""
+"""All that the search needs of a model, and the order in which it finds the structures."""
 
 from dataclasses import dataclass
 
-from gumbelscan.learning.ensemble import Ensemble
-from gumbelscan.learning.features.maps import CellGrid, map_logits
+from gumbelscan.learning.features.maps import CellGrid, MapNetworks
 from gumbelscan.learning.features.scan import Scan
-from gumbelscan.learning.search.candidates import Candidate, Finder, search
+from gumbelscan.learning.search.breadth import Breadth
+from gumbelscan.learning.search.candidates import Candidate, Finder, find
+from gumbelscan.learning.search.evidence import Evidence
+from gumbelscan.learning.search.layers import Fence
 from gumbelscan.learning.search.weights import Weights
 
 
 @dataclass(frozen=True, eq=False)
 class Searcher:
-    rounds: tuple[Ensemble, Ensemble]
+    maps: MapNetworks
     finders: tuple[Finder, ...]
     weights: Weights
-    mirrored: bool
-    """Whether left and right are alike, so that the mirrored scan gives a second opinion."""
+    breadth: Breadth
 
     def search(self, scan: Scan, grid: CellGrid) -> list[Candidate]:
-        maps = map_logits(self.rounds, grid, (-2 if scan.transposed else -1) if self.mirrored else None)
-        return search(self.finders, scan, grid, maps, self.weights)
+        """A candidate for every structure."""
+        finders, maps = self.finders, self.maps.logits(grid, scan.transposed)
+        last = sum(not finder.closed and not finder.optional for finder in finders) - 1
+        evidence = [
+            Evidence(scan, grid, maps[:, index], self.weights, self.breadth, (index > 0, index < last))
+            for index in range(len(finders))
+        ]
+        found: dict[int, Candidate] = {}
+        # The clearest layer goes first, and each one found fences in the rest. One that may not be there goes last.
+        order = sorted(range(len(finders)), key=lambda i: (finders[i].optional, -evidence[i].maps[1].max(0).mean()))
+        for index in order:
+            finder = finders[index]
+            layers = [(i, each.curve) for i, each in found.items() if not finders[i].closed and not finder.closed]
+            fence = Fence([curve for i, curve in layers if i < index], [curve for i, curve in layers if i > index])
+            found[index] = find(finder, evidence[index], fence)
+        return [found[index] for index in range(len(finders))]

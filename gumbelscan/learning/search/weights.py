@@ -27,7 +27,7 @@ PATH_STRAIN = 0.02  # among fits that follow the path alike, the more usual shap
 # A candidate's score, beside its support.
 LAYER_STRAIN = 0.04  # a layer that bends unusually has often jumped to a neighbour
 WIDE_STRIP, NARROW_STRIP = 0.3, 0.7  # the narrow strip places the curve, but the wide one saw more around it
-FINALIST_MARGIN = 0.8  # a candidate this far behind is not worth a narrow strip
+LAYER_FINALIST_MARGIN = 0.8  # a layer this far behind is not worth a narrow strip
 
 
 @dataclass(frozen=True)
@@ -41,6 +41,8 @@ class Weights:
     """Per cell of a look-alike that lies between it and its neighbour."""
     layer_map: float = 0.5
     """The map knows the context that a strip lacks."""
+    layer_suppleness: float = 4.0
+    """By what factor one fit across a wide strip trusts the path more than the stiff ones do."""
     region_map: float = 0.6
     region_appearance: float = 0.18
     """The pose network sees the whole region, but is overconfident."""

@@ -1,18 +1,19 @@
 """Learn a model from traced images.
 
 The images are dealt into folds, and each network is trained once without each fold. Running those networks on the
-images that they did not see gives the cross-validated error and the grade. Two of them then go on learning
-from all the images, and become the model.
+images that they did not see gives the cross-validated error and the grade. One or two of them then go on
+learning from all the images, and become the model.
 """
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import count
 
 import numpy as np
-from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
 
 from gumbelscan.detectors.gumbel import search_echoes
-from gumbelscan.learning.ensemble import one_thread
 from gumbelscan.learning.features.planes import DEFAULT_PLANES
 from gumbelscan.learning.features.scan import prepare_scan
 from gumbelscan.learning.model import Model, Structure
@@ -23,6 +24,7 @@ from gumbelscan.learning.train.calibration import learn_presence, learn_risk
 from gumbelscan.learning.train.examples import Example, Survey, left_to_right, survey_tracings
 from gumbelscan.learning.train.networks import Trainer
 from gumbelscan.learning.train.parts import train_parts
+from gumbelscan.learning.train.plan import Plan, plan_for
 from gumbelscan.learning.train.validation import HeldOut, compare, cross_validate, summarise
 from gumbelscan.learning.train.views import TracedScan
 
@@ -59,13 +61,17 @@ def learn_model(
         if progress is not None:
             progress(next(done), total)
 
-    with one_thread(), Parallel(min(jobs, FOLDS), backend="threading") as parallel:
+    import scipy.linalg.cython_blas  # noqa: F401 - descent uses SciPy's own BLAS, and only a loaded one can be limited
+
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(jobs, FOLDS)) as pool:
         advance()
-        traced = [_trace(index, example, planes, survey) for index, example in enumerate(examples)]
-        trainer = Trainer(np.array(folds), rng, lambda function, items: parallel(map(delayed(function), items)))
+        traced = list(pool.map(partial(_trace, planes, survey), range(len(examples)), examples))
+        plan = Plan(start.searcher.maps.pooling) if start else plan_for(survey, traced)
+        trainer = Trainer(np.array(folds), rng, pool, plan.members)
         parts = train_parts(
             survey,
             traced,
+            plan,
             trainer,
             effort * (_ADAPTING_EFFORT if start else 1),
             start.searcher if start else None,
@@ -76,12 +82,10 @@ def learn_model(
     model = Model(
         tuple(_structure(index, finder, held_out, examples) for index, finder in enumerate(searcher.finders)),
         survey.transposed,
-        searcher.rounds,
+        searcher,
         learn_novelty(np.array([each.traits for each in held_out]), bool(survey.layers)),
         seed,
         planes,
-        searcher.weights,
-        searcher.mirrored,
     )
     advance()
     return inheriting(model, start) if start else model
@@ -101,7 +105,7 @@ def deal_folds(examples: Sequence[Example], rng: np.random.Generator) -> list[in
     return folds
 
 
-def _trace(index: int, example: Example, planes: tuple[str, ...], survey: Survey) -> TracedScan:
+def _trace(planes: tuple[str, ...], survey: Survey, index: int, example: Example) -> TracedScan:
     points = search_echoes(example.image, example.window).evidence()
     scan = prepare_scan(example.image, example.window, points, planes, survey.transposed)
     curves = {c.name: scan.to_units(c.xy) if c.closed else left_to_right(scan.to_units(c.xy)) for c in example.contours}
@@ -118,5 +122,9 @@ def _structure(index: int, finder: Finder, held_out: Sequence[HeldOut], examples
     ]
     risk, name = learn_risk(trials, finder.closed), held_out[0].found[index].name
     return Structure(
-        name, finder, risk, summarise(errors), learn_presence(trials) if risk.most_suspicion is not None else None
+        name,
+        finder.closed,
+        risk,
+        summarise(errors),
+        learn_presence(trials) if risk.most_suspicion is not None else None,
     )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gumbelscan.learning.features.maps import cell_grid
 from gumbelscan.learning.features.shapes import ShapePrior
 from gumbelscan.learning.train.examples import Survey
 from gumbelscan.learning.train.networks import Samples, Trainer
@@ -35,7 +36,12 @@ class Lesson(NamedTuple):
 
 
 def draw_lessons(
-    survey: Survey, traced: Sequence[TracedScan], shapes: Sequence[ShapePrior], views: int, trainer: Trainer
+    survey: Survey,
+    traced: Sequence[TracedScan],
+    shapes: Sequence[ShapePrior],
+    pooling: tuple[int, int],
+    views: int,
+    trainer: Trainer,
 ) -> list[Lesson]:
     """From that many views of each scan."""
     folds, share = trainer.folds.tolist(), _STRIPS_PER_VIEW / len(survey.names)
@@ -45,14 +51,15 @@ def draw_lessons(
         hosts = [other for other in traced if folds[other.index] == folds[item.index] and other is not item]
         view, plain = augment(item, survey, rng.random() < _FAR_SHARE, rng, hosts), regained(item, rng)
         gauges = {at: gauge_of(curve, survey.closed[at]) for at, curve in enumerate(view.curves) if curve is not None}
-        mapped, own = mapped_view(view, survey.closed, gauges, rng), {}
+        grid = cell_grid(view.scan)
+        mapped, own = mapped_view(view, grid, survey.closed, gauges, pooling, rng), {}
         strips = range(int(np.ceil((turn + 1) * share) - np.ceil(turn * share)))
         for at, gauge in gauges.items():
             closed, curve, tracing = survey.closed[at], view.curves[at], plain.curves[at]
             assert curve is not None and tracing is not None
             wide = narrow = view, curve, gauge
             if closed:
-                own[at, 2] = [pose_samples(mapped, at, shapes[at], rng)]
+                own[at, 2] = [pose_samples(view, grid, gauge, shapes[at], rng)]
             elif rng.random() < _UNWARPED_SHARE:
                 narrow = plain, tracing, gauge_of(tracing, closed)
             own[at, 0] = [strip_samples(*wide, closed, False, rng) for _ in strips]
@@ -60,4 +67,4 @@ def draw_lessons(
         return Lesson(mapped, cell_samples(mapped, None), own)
 
     jobs = list(product(range(views), traced))
-    return list(trainer.mapper(lesson, zip(jobs, trainer.rng.spawn(len(jobs)), strict=True)))
+    return list(trainer.pool.map(lesson, zip(jobs, trainer.rng.spawn(len(jobs)), strict=True)))

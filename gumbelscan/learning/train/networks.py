@@ -1,9 +1,10 @@
 """Fit ensembles of perceptrons."""
 
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +12,6 @@ from numpy.typing import NDArray
 from gumbelscan.learning.ensemble import Ensemble
 from gumbelscan.learning.features.scan import Floats
 
-Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
-"""`map`, or a pool's version of it."""
-
-_FINAL_MEMBERS = 2
 _FINAL_STEPS = 2.5
 _BATCH = 256
 _ROUNDS = 16
@@ -36,10 +33,11 @@ class Trained(NamedTuple):
     """Member k of `blind` has seen no image of fold k. The members of `final` have seen all images."""
 
     blind: Ensemble
-    final: Ensemble
+    final: Callable[[], Ensemble]
+    """Waits for them, since they go on learning while other work is done."""
 
     def without(self, fold: int | None) -> Ensemble:
-        return self.final if fold is None else self.blind.member(fold)
+        return self.final() if fold is None else self.blind.member(fold)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +46,16 @@ class Trainer:
 
     folds: NDArray[np.intp]
     rng: np.random.Generator
-    mapper: Mapper
+    pool: Executor
+    members: int
+    """Of each final ensemble."""
 
     def train(self, parts: Iterable[Samples], hidden: tuple[int, int], steps: float, start: Ensemble | None) -> Trained:
         """Train a network without each fold, then carry on with some of them on all images.
 
         They begin as the members of `start`, if that is given, and are held near them.
         """
-        samples = Samples(*(np.ascontiguousarray(np.concatenate(arrays)) for arrays in zip(*parts, strict=True)))
+        samples = Samples(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
         some = samples.features[:: max(len(samples.features) // 20_000, 1)]
         centre, scale = some.mean(axis=0), some.std(axis=0) + np.float32(0.02)
         folds = self.folds[samples.images]
@@ -67,15 +67,18 @@ class Trainer:
             for k, rng in enumerate(self.rng.spawn(int(self.folds.max()) + 1))
         ]
 
-        def fit(rows: Sequence[NDArray[np.intp]], steps: float) -> Ensemble:
+        def fit(rows: Sequence[NDArray[np.intp]], steps: float) -> Callable[[], Ensemble]:
             batches = max(round(steps / _ROUNDS), 1)
-            members = self.mapper(lambda k: networks[k].train(rows[k], batches), range(len(rows)))
-            arrays = [np.stack(parts) for parts in zip(*members, strict=True)]
-            return Ensemble(tuple(arrays[: len(hidden) + 1]), tuple(arrays[len(hidden) + 1 :]))
+            members = [self.pool.submit(each.train, own, batches) for each, own in zip(networks, rows, strict=False)]
+            return lambda: _rescaled(_stacked([member.result() for member in members]), centre, scale)
 
-        blind = fit([np.flatnonzero(folds != fold) for fold in range(len(networks))], steps)
-        final = fit([np.arange(len(folds))] * _FINAL_MEMBERS, _FINAL_STEPS * steps)
-        return Trained(_rescaled(blind, centre, scale), _rescaled(final, centre, scale))
+        blind = fit([np.flatnonzero(folds != fold) for fold in range(len(networks))], steps)()
+        return Trained(blind, fit([np.arange(len(folds))] * self.members, _FINAL_STEPS * steps))
+
+
+def _stacked(members: Sequence[Sequence[Floats]]) -> Ensemble:
+    arrays = tuple(np.stack(parts) for parts in zip(*members, strict=True))
+    return Ensemble(arrays[:3], arrays[3:])
 
 
 def _rescaled(ensemble: Ensemble, centre: Floats, scale: Floats) -> Ensemble:

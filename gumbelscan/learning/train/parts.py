@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gumbelscan.learning.ensemble import Ensemble
+from gumbelscan.learning.features.maps import MapNetworks
 from gumbelscan.learning.features.scan import Curve, Scan
 from gumbelscan.learning.features.shapes import learn_shape
 from gumbelscan.learning.search.candidates import Finder
@@ -15,9 +16,8 @@ from gumbelscan.learning.train.adapting import blended, joined
 from gumbelscan.learning.train.examples import Survey, left_to_right
 from gumbelscan.learning.train.lessons import draw_lessons
 from gumbelscan.learning.train.networks import Trained, Trainer
-from gumbelscan.learning.train.samples import (
-    cell_samples,
-)
+from gumbelscan.learning.train.plan import Plan
+from gumbelscan.learning.train.samples import cell_samples
 from gumbelscan.learning.train.views import TracedScan
 
 # These totals are shared among the images and the structures, so the work hardly grows with their number.
@@ -33,6 +33,7 @@ class TrainedParts:
     traced: Sequence[TracedScan]
     folds: Sequence[int]
     start: Searcher | None
+    plan: Plan
     maps: tuple[Trained, Trained]
     structures: Sequence[Sequence[Trained]]
     """For each structure its wide strips, its narrow strips and, for a region, its poses."""
@@ -50,13 +51,15 @@ class TrainedParts:
             finders.append(blended(finder, self.start.finders[index], len(seen)) if self.start else finder)
         rounds = self.maps[0].without(fold), self.maps[1].without(fold)
         if self.start:
-            rounds = joined(rounds[0], self.start.rounds[0]), joined(rounds[1], self.start.rounds[1])
-        return Searcher(rounds, tuple(finders), Weights(), self.survey.mirror)
+            rounds = joined(rounds[0], self.start.maps.rounds[0]), joined(rounds[1], self.start.maps.rounds[1])
+        maps = MapNetworks(rounds, self.survey.mirror, self.plan.pooling)
+        return Searcher(maps, tuple(finders), Weights(), self.plan.breadth)
 
 
 def train_parts(
     survey: Survey,
     traced: Sequence[TracedScan],
+    plan: Plan,
     trainer: Trainer,
     effort: float,
     start: Searcher | None,
@@ -67,13 +70,13 @@ def train_parts(
     shapes = [learn_shape(_tracings(traced, index, survey)[0], closed) for index, closed in enumerate(survey.closed)]
 
     views = max(round(_VIEWS * effort / len(traced)), 1)
-    lessons = draw_lessons(survey, traced, shapes, views, trainer)
+    lessons = draw_lessons(survey, traced, shapes, plan.pooling, views, trainer)
     advance()
-    starts = start.rounds if start else (None, None)
+    starts = start.maps.rounds if start else (None, None)
     first = trainer.train((each.cells for each in lessons), _MAP_HIDDEN, _MAP_STEPS * effort, starts[0])
     advance()
     # The second round must learn from maps as poor as those of an unseen image.
-    parts = trainer.mapper(lambda each: cell_samples(each.view, first.without(folds[each.view.index])), lessons)
+    parts = trainer.pool.map(lambda each: cell_samples(each.view, first.without(folds[each.view.index])), lessons)
     second = trainer.train(parts, _MAP_HIDDEN, _MAP_STEPS * effort, starts[1])
     advance()
 
@@ -84,7 +87,7 @@ def train_parts(
             parts = (part for each in lessons for part in each.own.pop((index, number), ()))
             structures[-1].append(trainer.train(parts, _STRUCTURE_HIDDEN, _STRUCTURE_STEPS * effort / count, begin))
         advance()
-    return TrainedParts(survey, traced, folds, start, (first, second), structures)
+    return TrainedParts(survey, traced, folds, start, plan, (first, second), structures)
 
 
 def _networks(finder: Finder) -> list[Ensemble | None]:

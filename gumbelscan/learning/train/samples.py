@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gumbelscan.core.geometry import fill
 from gumbelscan.learning.ensemble import Ensemble, probability
-from gumbelscan.learning.features.maps import CELL, CellGrid, cell_grid, context_features, image_features
+from gumbelscan.learning.features.maps import CELL, CellGrid, context_features, image_features, pooled
 from gumbelscan.learning.features.poses import overlaps, pose_atlas, pose_features, pose_terms
 from gumbelscan.learning.features.scan import Curve, Floats, Scan, blur, sample
 from gumbelscan.learning.features.shapes import ShapePrior, nodes_of
@@ -20,6 +20,8 @@ from gumbelscan.learning.train.views import TracedScan
 
 _PER_VIEW = 256
 """Many views with few samples from each teach more than a few views used whole."""
+_POLYNOMIALS = np.linalg.qr(np.polynomial.chebyshev.chebvander(np.linspace(-1, 1, NODES), 8))[0]
+"""Orthonormal over a layer's nodes, by rising degree."""
 
 Gauge = Callable[[NDArray], Floats]
 """How far positions lie outside a region or below a layer, in units; NaN beyond a layer's ends."""
@@ -27,50 +29,61 @@ Gauge = Callable[[NDArray], Floats]
 
 @dataclass(frozen=True, eq=False)
 class MappedView:
-    """A view of the example numbered `index`, its true (structures, 2, rows, columns) maps, and the cells to learn."""
+    """A view of the example numbered `index`: its pooled channels, the cells to learn, and their true maps."""
 
     index: int
-    grid: CellGrid
-    maps: NDArray[np.float16]
+    channels: Floats
     cells: NDArray[np.intp]
+    targets: Floats
 
 
 def mapped_view(
-    view: TracedScan, closed: Sequence[bool], gauges: Mapping[int, Gauge], rng: np.random.Generator
+    view: TracedScan,
+    grid: CellGrid,
+    closed: Sequence[bool],
+    gauges: Mapping[int, Gauge],
+    pooling: tuple[int, int],
+    rng: np.random.Generator,
 ) -> MappedView:
-    grid = cell_grid(view.scan)
     centres = grid.centres
     maps = np.full((len(closed), 2, *centres.shape[:2]), np.nan, np.float32)
     for index in compress(range(len(closed)), view.absent):
         maps[index, 0 if closed[index] else 1 :] = 0
     chances = np.full(centres.shape[:2], 2 / centres.size)
     for index, gauge in gauges.items():
-        cells_out = (gauge(centres) / CELL).clip(-9, 9)
+        cells_out = _cells_out(gauge, centres)
         cells_off = np.abs(np.nan_to_num(cells_out, nan=9))
         maps[index] = probability((-4 if closed[index] else 4) * cells_out), np.exp(-(cells_off**2))
         # Boundaries and small regions cover few cells, so they are drawn more often.
         interest = np.maximum(np.exp(-cells_off / 2) * (cells_off < 9), maps[index, 0] if closed[index] else 0)
         chances += 0.6 * interest / (interest.sum() + 1) / len(closed)
-    cells = rng.choice(chances.size, _PER_VIEW, p=chances.ravel() / chances.sum())
-    return MappedView(view.index, grid, maps.astype(np.float16), cells)
+    chances = pooled(chances[None], pooling).ravel()
+    cells = rng.choice(chances.size, _PER_VIEW, p=chances / chances.sum())
+    targets = pooled(maps.reshape(-1, *maps.shape[2:]), pooling).reshape(-1, chances.size)[:, cells]
+    return MappedView(view.index, pooled(grid.channels, pooling), cells, targets)
+
+
+def _cells_out(gauge: Gauge, centres: Curve) -> Floats:
+    return (gauge(centres) / CELL).clip(-9, 9)
 
 
 def cell_samples(view: MappedView, first_round: Ensemble | None) -> Samples:
     """For the first round of the maps or, given that, for the second."""
-    features, near = image_features(view.grid)
+    features, near = image_features(view.channels)
     if first_round is not None:
-        features = context_features(near, first_round.logits(features)[0])
-    maps = view.maps.reshape(-1, features[0].size)
-    return _samples(view.index, features.reshape(len(features), -1)[:, view.cells], maps[:, view.cells])
+        features = context_features(near, first_round.logits(features))
+    return _samples(view.index, features.reshape(len(features), -1).take(view.cells, axis=1), view.targets)
 
 
-def pose_samples(view: MappedView, structure: int, shape: ShapePrior, rng: np.random.Generator) -> Samples:
+def pose_samples(
+    view: TracedScan, grid: CellGrid, gauge: Gauge, shape: ShapePrior, rng: np.random.Generator
+) -> Samples:
     """Poses near the region's and far from it, labelled by their overlap with it."""
-    inside = view.maps[structure, 0].astype(np.float32)
-    true, half, grid = pose_terms(inside), _PER_VIEW // 2, inside.shape[::-1]
+    inside = probability(-4 * _cells_out(gauge, grid.centres))
+    true, half, size = pose_terms(inside), _PER_VIEW // 2, inside.shape[::-1]
     spreads = np.array([0.15 * np.exp(true[2]), 0.15 * np.exp(true[2]), 0.12, 0.06, 0.06])
     poses = true + rng.uniform(0.2, 3, (_PER_VIEW, 1)) * rng.normal(0, spreads, (_PER_VIEW, 5))
-    poses[half:, :2] = np.clip(true[:2] + rng.normal(0, 0.25, (half, 2)) * grid, 0, grid)
+    poses[half:, :2] = np.clip(true[:2] + rng.normal(0, 0.25, (half, 2)) * size, 0, size)
     poses[half:, 2] = true[2] + rng.normal(0, 0.6, half)
     # The likeliest look-alikes share a stretch of the true boundary, from inside or from outside.
     touching = slice(half, half + half // 2)
@@ -78,7 +91,7 @@ def pose_samples(view: MappedView, structure: int, shape: ShapePrior, rng: np.ra
     poses[touching, :2] = true[:2] + np.column_stack([towards.real, towards.imag])
     overlap = overlaps(inside, shape, poses)
     targets = np.clip((overlap / max(overlap.max(), 0.5) - 0.65) / 0.35, 0, 1) ** 1.5
-    return _samples(view.index, pose_features(pose_atlas(view.grid), shape, poses), targets[None])
+    return _samples(view.index, pose_features(pose_atlas(grid), shape, poses), targets[None])
 
 
 def strip_samples(
@@ -96,11 +109,11 @@ def strip_samples(
     targets = np.exp(-np.minimum(steps_out**2 / 2, 20)) * (np.gradient(steps_out, axis=1) > 0)
     chosen = rng.choice(targets.size, _PER_VIEW)
     features = strip_features(view.scan, strip).reshape(-1, targets.size)
-    return _samples(view.index, features[:, chosen], targets.ravel()[None, chosen])
+    return _samples(view.index, features.take(chosen, axis=1), targets.ravel()[None, chosen])
 
 
 def _samples(image: int, features: Floats, targets: NDArray[np.floating]) -> Samples:
-    return Samples(features.T, targets.T.astype(np.float32), np.full(features.shape[1], image))
+    return Samples(features.T.copy(), targets.T.astype(np.float32, order="C"), np.full(features.shape[1], image))
 
 
 def gauge_of(curve: Curve, closed: bool) -> Gauge:
@@ -127,8 +140,8 @@ def _disturb(nodes: Curve, closed: bool, size_units: float, rng: np.random.Gener
         kept = np.exp(-((np.maximum(np.abs(frequencies) - 1, 0) / rng.uniform(3, 10)) ** 2))
         nodes = np.fft.ifft(np.fft.fft(nodes, axis=0) * kept[:, None], axis=0).real
     else:
-        x, y = nodes.T
-        nodes = np.column_stack([x, np.polynomial.Chebyshev.fit(x, y, deg=int(rng.integers(2, 9)))(x)])
+        polynomials = _POLYNOMIALS[:, : rng.integers(3, 10)]
+        nodes = polynomials @ (polynomials.T @ nodes)
     return nodes + Strip.along(nodes, closed, 1).normals * waves[:, None]
 
 

@@ -53,7 +53,7 @@ def cross_validate(parts: TrainedParts, trainer: Trainer, views: int) -> list[He
 
     chosen = np.resize(trainer.rng.permutation(len(parts.traced)), views).tolist()
     jobs = [(parts.traced[index], rng) for index, rng in zip(chosen, trainer.rng.spawn(views), strict=True)]
-    return list(trainer.mapper(hold_out, [*((item, None) for item in parts.traced), *jobs]))
+    return list(trainer.pool.map(hold_out, [*((item, None) for item in parts.traced), *jobs]))
 
 
 def _error(candidate: Candidate, tracing: Curve, closed: bool, size: tuple[int, int]) -> float:

@@ -3,6 +3,7 @@
 A near view is one that the same study could hold. A far view has other tissue thicknesses, surroundings and settings.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -44,34 +45,37 @@ def augment(
         warp = restacked(scan, layers, regions, len(layers) == len(survey.names), rng)
     else:
         warp = bent(scan, regions, 0.12 if count else 0.25, rng)
-    scan = replace(
-        scan, planes=sample(_levelled(scan, rng) if far else scan.planes, warp.positions, cv2.BORDER_CONSTANT)
-    )
+    stack = sample(_levelled(scan, rng) if far else scan.planes, warp.positions, cv2.BORDER_CONSTANT)
     curves = [None if curve is None else warp.move(curve) for curve in traced.curves]
     if survey.closed == (True,) and hosts and rng.random() < 0.5:
         host = hosts[int(rng.integers(len(hosts)))]
         if curves[0] is not None and host.curves[0] is not None:
-            scan = _transplanted(scan, curves[0], host.scan, host.curves[0], survey.mirror, rng)
+            stack = _transplanted(_showing(stack, scan), curves[0], host.scan, host.curves[0], survey.mirror, rng)
 
-    planes = dict(zip(scan.names, cv2.split(scan.planes), strict=True))
+    grey, window = (cv2.extractChannel(stack, scan.names.index(name)) for name in REQUIRED_PLANES)
     gain = _uneven_gain(scan, curves[count:], rng) if far else None
-    planes["grey"] = _retoned(planes["grey"], scan.tone[0], gain, rng)
-    for name in scan.names:
+    grey = _retoned(grey, cv2.mean(grey, (window > 127).view(np.uint8))[0], gain, rng)
+    cv2.insertChannel(grey, stack, scan.names.index("grey"))
+    for at, name in enumerate(scan.names):
         if name not in REQUIRED_PLANES and rng.random() > _CUES_SHOWN:
-            planes[name][:] = 0
-    scan = replace(scan, planes=cv2.merge(list(planes.values())), tone_error=tuple(rng.normal(0, 0.15, 2)))
+            cv2.insertChannel(np.zeros_like(grey), stack, at)
     if survey.mirror and rng.random() < 0.5:
         curves = [None if curve is None else scan.mirrored(curve) for curve in curves]
-        scan = replace(scan, planes=cv2.flip(scan.planes, 0 if scan.transposed else 1))
+        stack = cv2.flip(stack, 0 if scan.transposed else 1)
     curves[:count] = [None if layer is None else _in_view(left_to_right(layer), scan) for layer in curves[:count]]
     # A short layer may have left the view, and with few views it would then never be learned.
     lost = sum(curve is not None for curve in curves) < len(layers) + len(regions)
-    return traced if lost else replace(traced, scan=scan, curves=tuple(curves))
+    return traced if lost else regained(replace(traced, scan=_showing(stack, scan), curves=tuple(curves)), rng)
 
 
 def regained(traced: TracedScan, rng: np.random.Generator) -> TracedScan:
     """The scan as it is, but for its gain."""
-    return replace(traced, scan=replace(traced.scan, tone_error=tuple(rng.normal(0, 0.15, 2))))
+    (mean, deviation), (lift, log_factor) = traced.scan.tone, rng.normal(0, 0.15, 2).tolist()
+    return replace(traced, scan=replace(traced.scan, tone=(mean + lift * deviation, deviation * math.exp(log_factor))))
+
+
+def _showing(planes: Grey, scan: Scan) -> Scan:
+    return Scan.of(planes, scan.names, scan.origin, scan.pixels_per_unit, scan.transposed)
 
 
 def _in_view(layer: Curve, scan: Scan) -> Curve | None:
@@ -85,16 +89,18 @@ def _levelled(scan: Scan, rng: np.random.Generator) -> Grey:
     means = blur(cv2.reduce(scan.planes, int(not scan.transposed), cv2.REDUCE_AVG, dtype=cv2.CV_32F), 30)
     levels = means[..., grey] / (means[..., window] / 255 + 0.01) + 5
     gain = (levels.mean() / levels) ** rng.uniform(-0.2, 1.1)
-    return cv2.insertChannel(cv2.convertScaleAbs(scan.planes[..., grey] * gain), scan.planes.copy(), grey)
+    return cv2.insertChannel(
+        cv2.convertScaleAbs(cv2.extractChannel(scan.planes, grey) * gain), scan.planes.copy(), grey
+    )
 
 
-def _transplanted(scan: Scan, region: Curve, host: Scan, hidden: Curve, mirror: bool, rng: np.random.Generator) -> Scan:
-    """The region and its rim amid the tissue of the host, whose own region lies hidden under it."""
+def _transplanted(scan: Scan, region: Curve, host: Scan, hidden: Curve, mirror: bool, rng: np.random.Generator) -> Grey:
+    """The planes, with the region and its rim amid the tissue of the host, whose own region lies hidden under it."""
     (centre, stretch), (host_centre, host_stretch) = pose_of(region), pose_of(hidden)
     radius = np.sqrt(np.linalg.det(stretch))
     shrink = 1.2 * max(np.sqrt(np.linalg.det(host_stretch)) / radius, 0.7)
     if shrink > 2.2:
-        return scan
+        return scan.planes
     linear = shrink * np.diag([rng.choice([-1, 1]) if mirror else 1, 1])
     matrix, size = np.column_stack([linear, host_centre - linear @ centre]), scan.planes.shape[1::-1]
     around = cv2.warpAffine(host.planes, matrix, size, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP)
@@ -102,7 +108,7 @@ def _transplanted(scan: Scan, region: Curve, host: Scan, hidden: Curve, mirror: 
     around[..., grey] = cv2.convertScaleAbs(around[..., grey], alpha=scan.tone[0] / (host.tone[0] + 1))
     own = _soft_mask(centre + (region - centre) * rng.uniform(1.2, 1.5), scan, 0.12 * radius)
     own = np.maximum(cv2.resize(own, size), 1 - around[..., window] / np.float32(255))
-    return replace(scan, planes=cv2.blendLinear(scan.planes, around, own, 1 - own))
+    return cv2.blendLinear(scan.planes, around, own, 1 - own)
 
 
 def _soft_mask(region: Curve, scan: Scan, softness: float) -> Floats:

@@ -1,0 +1,133 @@
+"""The likeliest shape along the best path across a strip. Offsets are in the strip's steps."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gumbelscan.core.compiled import kernel
+from gumbelscan.learning.features.scan import Curve, Doubles
+from gumbelscan.learning.features.shapes import MODES, ShapePrior, pose_of
+from gumbelscan.learning.features.strips import NODES, REACH, Strip, as_complex
+from gumbelscan.learning.search import weights
+from gumbelscan.learning.search.paths import path_scores
+
+_ROUNDS = 3
+_TRUSTED_STEPS = 2.5
+
+# Part of a wide strip's path may follow something else, so fits that leave out one stretch or another compete.
+_WHOLE_PATH = np.ones((1, NODES))
+_PAST_GAP_START = (np.arange(NODES) / NODES - np.arange(6)[:, None] / 6) % 1
+_GAPPED_LAYER, _GAPPED_REGION = (
+    np.vstack([_WHOLE_PATH, np.where(np.less(_PAST_GAP_START, gap), 1e-3, 1)]) for gap in (0.6, 0.4)
+)
+
+
+class ShapeFit(NamedTuple):
+    curve: Curve
+    offsets: Doubles
+    """Of the curve from each of the strip's nodes."""
+    strain: float
+    """The sum of squares of the standard deviations by which the curve departs from the mean shape."""
+
+
+def fit_shape(shape: ShapePrior, strip: Strip, scores: Doubles, fine: bool, suppleness: float = 1) -> ShapeFit:
+    """`scores` is (NODES, offsets)."""
+    # Points are complex numbers here, and dividing by a normal gives the parts across and along the curve.
+    nodes, turn = as_complex(strip.nodes), as_complex(strip.normals).conj() / strip.step_units
+    if strip.closed:
+        start, basis = np.zeros(NODES, complex), as_complex(shape.region_terms @ pose_of(strip.nodes)[1])
+    else:
+        half = 0.5j * (nodes[-1].real - nodes[0].real)
+        start, basis = nodes.real + half * shape.mean[:, 1], half * shape.layer_terms
+    design, anchor = basis * turn, (nodes - start) * turn
+    across = np.ascontiguousarray(design.real)
+    # Nodes may slide along the curve, but not so far that their normals stop applying.
+    slide_steps = (0.03 * np.abs(nodes[1:] - nodes[:-1]).sum() + 1) / strip.step_units
+    along = design.imag / slide_steps
+    precision, pull = along @ along.T, along @ anchor.imag / slide_steps
+
+    likelihoods = np.exp(path_scores(scores, weights.PATH_STIFFNESS, strip.closed)) + 0.01
+    # Neighbouring nodes err together, so each counts for less than it claims. Where a layer meets a look-alike, a wide
+    # strip shows both, and only a stiff fit keeps to one. A suppler one competes, for a layer of unusual shape.
+    if fine or strip.closed:
+        caution, trials = 2, _WHOLE_PATH if fine else _GAPPED_REGION
+    else:
+        caution, trials = 40, np.vstack([_GAPPED_LAYER, suppleness * _WHOLE_PATH])
+    offsets = np.zeros(0)
+    for _ in range(_ROUNDS):
+        means, variances = _moments(likelihoods, offsets)
+        amounts = _likeliest(across, anchor.real + means, trials / (caution * variances), precision, pull)
+        fits, strains = amounts @ across - anchor.real, np.square(amounts[:, -MODES:]).sum(axis=1)
+        best = (means_along(scores, fits) - weights.PATH_STRAIN * strains).argmax() if len(trials) > 1 else 0
+        offsets, trials = fits[best], _WHOLE_PATH * trials[best].max()
+    curve = start + amounts[0] @ basis
+    return ShapeFit(curve.view(np.float64).reshape(NODES, 2), offsets, float(strains[0]))
+
+
+@kernel
+def _moments(likelihoods: Doubles, fitted: Doubles) -> Doubles:
+    """The mean and variance of each node's offset.
+
+    Only what lies near the `fitted` offsets is trusted, if there are any, so that a stray stretch loses its say.
+    """
+    moments = np.empty((2, NODES))
+    for node in range(NODES):
+        total = first = second = 0.0
+        for offset in range(-REACH, REACH + 1):
+            trust = likelihoods[node, offset + REACH]
+            if len(fitted):
+                trust *= np.exp(np.float32(-min(((offset - fitted[node]) / _TRUSTED_STEPS) ** 2 / 2, 60)))
+            total, first, second = total + trust, first + trust * offset, second + trust * offset * offset
+        moments[0, node], moments[1, node] = first / total, second / total - (first / total) ** 2 + 0.25
+    return moments
+
+
+@kernel
+def _likeliest(design: Doubles, targets: Doubles, trials: Doubles, precision: Doubles, pull: Doubles) -> Doubles:
+    """The amount of each term of the (terms, NODES) design, for each of (trials, NODES) inverse variances.
+
+    The last MODES terms are standard normal, and the others free. `precision` and `pull` add to the normal equations.
+    """
+    terms = len(design)
+    amounts, weighted = np.empty((len(trials), terms)), np.empty(NODES)
+    lower = np.empty((terms, terms))
+    for trial in range(len(trials)):
+        # Row by row: the normal equations, their Cholesky factor and forward substitution.
+        for i in range(terms):
+            right = pull[i]
+            for node in range(NODES):
+                weighted[node] = design[i, node] * trials[trial, node]
+                right += weighted[node] * targets[node]
+            for j in range(i + 1):
+                entry = precision[i, j]
+                for node in range(NODES):
+                    entry += weighted[node] * design[j, node]
+                for k in range(j):
+                    entry -= lower[i, k] * lower[j, k]
+                if j < i:
+                    lower[i, j] = entry / lower[j, j]
+                    right -= lower[i, j] * amounts[trial, j]
+                else:
+                    lower[i, i] = np.sqrt(max(entry, 0) + (1 if i >= terms - MODES else 1e-9))
+            amounts[trial, i] = right / lower[i, i]
+        for i in range(terms - 1, -1, -1):
+            amounts[trial, i] /= lower[i, i]
+            for j in range(i):
+                amounts[trial, j] -= lower[i, j] * amounts[trial, i]
+    return amounts
+
+
+@kernel
+def means_along(table: Doubles, paths: Doubles) -> Doubles:
+    """The mean of the (NODES, offsets) table along each of (paths, NODES). Off the strip it is taken to be mediocre."""
+    means = np.zeros(len(paths))
+    for path in range(len(paths)):
+        for node in range(NODES):
+            row, at = table[node], paths[path, node] + REACH
+            if 0 <= at < 2 * REACH:
+                left = int(at)
+                means[path] += (row[left] + (at - left) * (row[left + 1] - row[left])) / NODES
+            else:
+                for value in row:
+                    means[path] += value / (len(row) * NODES)
+    return means
