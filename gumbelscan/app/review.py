@@ -17,6 +17,7 @@ from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError, UsageError
 from gumbelscan.core.frame import pane_of
 from gumbelscan.core.geometry import Contour
+from gumbelscan.core.text import printable
 from gumbelscan.io.images.frames import read_frames
 from gumbelscan.io.run_folder.read import Run, read_contours, read_points, read_run
 from gumbelscan.io.run_folder.rows import FrameResult
@@ -33,7 +34,6 @@ from gumbelscan.report.page.cards import Gallery, Pictures
 from gumbelscan.report.page.index import page_context
 from gumbelscan.report.page.pictures import line_marks
 from gumbelscan.report.page.plots import Plot
-from gumbelscan.report.tables.text import printable
 
 _OLD_SCORES = "The scores are from before your corrections. They are made again when you finish."
 

@@ -13,8 +13,8 @@ from gumbelscan.app.messages import Conflict, Save, Slot
 from gumbelscan.app.opened import OpenScan
 from gumbelscan.batch.tasks import Failure
 from gumbelscan.core.errors import GumbelscanError, StoppedError, UsageError
+from gumbelscan.core.text import printable
 from gumbelscan.report.page.render import render_page
-from gumbelscan.report.tables.text import printable
 
 T = TypeVar("T")
 Json = Mapping[str, Any]

@@ -72,6 +72,10 @@ class _Group(click.Group):
         except GumbelscanError as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(1 if isinstance(error, StoppedError) else 2)
+        except click.UsageError as error:
+            if "extra argument" in error.message:
+                error.message += ". Put quotes round a path that has spaces."  # type: ignore[misc]
+            raise
         except OSError as error:
             if error.filename is None:
                 raise

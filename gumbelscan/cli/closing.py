@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from gumbelscan.core.text import command_line, printable
+
 if TYPE_CHECKING:
     from gumbelscan.config.settings import Settings
     from gumbelscan.io.tracings.pairing import Pairing
@@ -27,7 +29,7 @@ def echo_some(heading: str, lines: Sequence[str]) -> None:
         return
     click.echo(f"{heading}:", err=True)
     for line in lines[:_LISTED]:
-        click.echo("  " + _printable(line), err=True)
+        click.echo("  " + printable(line), err=True)
     if len(lines) > _LISTED:
         click.echo(f"  and {len(lines) - _LISTED:,} more", err=True)
 
@@ -47,7 +49,7 @@ def echo_pairing(pairing: "Pairing") -> None:
 
 def echo_notices(notices: Sequence[str]) -> None:
     for notice in notices[:_NOTICES]:
-        click.echo(_printable(notice), err=True)
+        click.echo(printable(notice), err=True)
     if len(notices) > _NOTICES:
         click.echo(f"And {len(notices) - _NOTICES:,} more such notices.", err=True)
 
@@ -72,6 +74,12 @@ def echo_measured(tally: "Tally", output: Path) -> None:
     reviewed = "".join(f"; {count:,} {label}" for label, count in counts.items() if count)
     grades = f"{tally.grades['ok']:,} ok, {tally.grades['check']:,} to check{reviewed}"
     click.echo(f"Measurements: {output / 'measurements.csv'} ({grades})")
+    click.echo(f"Workbook: {output / 'measurements.xlsx'}")
+    if tally.grades["check"]:
+        click.echo(f"To go through the doubtful ones: {command_line(['review', output])}")
+    if tally.clips:
+        click.echo(f"Clips, over their ok frames: {output / 'clips.csv'} ({tally.clips:,})")
+        click.echo(f"For charts over time: {command_line(['report', output])}")
     if tally.unscaled:
         click.echo(
             f"{counted(tally.unscaled, 'frame')} had no scale and stayed in pixels; --spacing gives millimetres."
@@ -80,7 +88,7 @@ def echo_measured(tally: "Tally", output: Path) -> None:
         from gumbelscan.report.tables.study import repeatability_table
         from gumbelscan.report.tables.text import as_terminal
 
-        click.echo(f"Subjects: {output / 'subjects.csv'} ({tally.subjects:,})")
+        click.echo(f"Subjects, over their ok rows: {output / 'subjects.csv'} ({tally.subjects:,})")
         if any(each["scans"] > each["subjects"] for each in tally.repeatability):
             click.echo(f"\n{as_terminal([repeatability_table(tally.repeatability)])}\n")
 
@@ -94,10 +102,6 @@ def echo_scales(tally: "Tally", settings: "Settings") -> None:
 
 def echo_decided(decided: "Decided", output: Path) -> None:
     for row in decided.rows[:_NOTICES]:
-        click.echo(_printable(f"{row.name}: {row.grade}" + (f" ({row.reason})" if row.reason else "")))
+        click.echo(printable(f"{row.name}: {row.grade}" + (f" ({row.reason})" if row.reason else "")))
     echo_notices(decided.notices)
     echo_measured(decided.tally, output)
-
-
-def _printable(line: str) -> str:
-    return "".join(each if each.isprintable() else "?" for each in line)

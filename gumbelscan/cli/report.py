@@ -12,7 +12,7 @@ from gumbelscan.cli.options import EXISTING, images_option, setting_options
 @images_option
 @setting_options("jobs", "timeout")
 def command(out: Path, images: Path | None, **workers: Any) -> None:
-    """Write a page for reviewing the run in OUT, with its scores if it has been evaluated.
+    """Write a page for reviewing the run in OUT, with charts of its clips, and its scores if it has been evaluated.
 
     The folder OUT/report works offline and can be sent on by itself. Its pictures show the scan window only, but
     file names and any text inside that window stay, so look it over first.

@@ -18,7 +18,7 @@ from gumbelscan.core.window import Framing
 FORMAT_VERSION = 2
 """Of the output folder, as recorded in its run.yaml."""
 
-_SCALES = {"spacing", "ruler", "probe_width"}
+SCALES = {"spacing", "ruler", "probe_width"}
 _RECORD_KEYS = ("gumbelscan_version", "format_version", "model_sha256", "spacing_sha256")
 
 
@@ -26,9 +26,9 @@ def make_settings(config: str | os.PathLike[str] | None = None, **overrides: Any
     """The defaults, overridden by the config file or preset, overridden by every keyword that is not None."""
     values, recorded = _from_file(config_path(Path(config))) if config is not None else ({}, {})
     overrides = _checked(overrides, Path(), "")
-    if overrides.keys() & _SCALES and not any(isinstance(each.get("spacing"), Path) for each in (values, overrides)):
+    if overrides.keys() & SCALES and not any(isinstance(each.get("spacing"), Path) for each in (values, overrides)):
         # One way to find every scan's scale takes the place of another. A table covers only the scans that it lists.
-        values = {key: value for key, value in values.items() if key not in _SCALES}
+        values = {key: value for key, value in values.items() if key not in SCALES}
     values |= overrides
     checksums = {name: recorded.get(f"{name}_sha256") for name in ("model", "spacing") if name not in overrides}
     return Settings(**values, given=frozenset(values), recorded=tuple(checksums.items()))

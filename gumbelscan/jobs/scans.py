@@ -15,7 +15,7 @@ from gumbelscan.io.kinds import scan_stem
 from gumbelscan.io.models.ready_made import model_path
 from gumbelscan.io.tables.own import csv_bytes
 from gumbelscan.io.tables.per_image import read_spacings
-from gumbelscan.measurements.subjects import subject_of
+from gumbelscan.measurements.subjects import advice_for, subject_of
 
 _SHOWN = 5
 
@@ -67,7 +67,8 @@ def list_scans(settings: Settings, output: Path | None = None) -> Scans:
 def _without_subject(inputs: list[Input], pattern: str) -> list[str]:
     strays = [each.image for each in inputs if not subject_of(scan_stem(each.image), pattern)]
     if len(strays) == len(inputs):
-        raise UsageError(f"subject: `{pattern}` gives none for any scan, such as {strays[0]}")
+        advice = advice_for(scan_stem(strays[0]))
+        raise UsageError(f"subject: `{pattern}` gives none for any scan, such as {strays[0]}. {advice}")
     return _listed(f"Scans that `{pattern}` gives no subject, and subjects.csv leaves out", strays)
 
 

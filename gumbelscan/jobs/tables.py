@@ -7,7 +7,7 @@ from gumbelscan.batch.folder import OutputFolder
 from gumbelscan.config.files import described_settings
 from gumbelscan.config.settings import Settings
 from gumbelscan.io.run_folder.rows import FrameResult, measured_columns
-from gumbelscan.io.run_folder.study import clip_records, repeatability_records, subject_records, with_subjects
+from gumbelscan.io.run_folder.study import KEY, clip_records, repeatability_records, subject_records, with_subjects
 from gumbelscan.io.run_folder.write import UNCORRECTED, measurement_cells, summary_csv
 from gumbelscan.io.tables.own import csv_bytes
 from gumbelscan.io.tables.workbook import Cells, workbook_bytes
@@ -42,7 +42,8 @@ def write_measurements(
             sheets[name] = list(records[0]), [list(each.values()) for each in records]
             files[f"{name}.csv"] = csv_bytes(*sheets[name])
     sheets["settings"] = ["setting", "value"], [("version", __version__), *described_settings(settings).items()]
-    files["measurements.xlsx"] = workbook_bytes(sheets)
+    sheets["key"] = ["column", "meaning"], KEY.items()
+    files["measurements.xlsx"] = workbook_bytes(sheets, "subjects" if "subjects.csv" in files else "frames")
 
     folder.require_own(files)
     for name, data in files.items():

@@ -23,6 +23,7 @@ class Tally:
     scales: Counter[str]
     """The frames that were read, by the source of their scale."""
     subjects: int
+    clips: int
     repeatability: list[Record]
 
 
@@ -37,5 +38,6 @@ def tally(rows: Sequence[FrameResult], failures: Sequence[tuple[str, str]] = ())
         sum(row.spacing_source.startswith("none") for row in rows if row.values),
         Counter(row.spacing_source for row in rows if row.status == "ok"),
         len({row.subject for row in rows} - {""}),
+        sum(row.frame == 2 for row in rows),
         repeatability_records(rows),
     )

@@ -21,7 +21,7 @@ from gumbelscan.io.inputs import Input, Place
 from gumbelscan.io.tracings.load import Drawing
 from gumbelscan.io.tracings.pairing import pair_tracings
 from gumbelscan.jobs.corrections.origin import Origin, from_origin, origins
-from gumbelscan.jobs.drawings import read_drawings
+from gumbelscan.jobs.drawings import read_drawings, shape_notices
 from gumbelscan.jobs.scans import Scans, cause, frames_at
 from gumbelscan.measurements.definitions import Definition
 
@@ -57,6 +57,7 @@ class TracedSet:
                 self.failures[place] = drawing.message
             else:
                 self.drawings[place] = drawing
+        scans.notices += shape_notices(self.drawings.values())
 
     @property
     def counted(self) -> tuple[str, ...]:

@@ -74,6 +74,7 @@ def _read(scan: Upright, yardstick: Yardstick) -> Scale:
             None, (f"the scan is a {scan.window.kind} and not as wide as the probe, so this row is in pixels",)
         )
     width, doubts = scan.window.box.width, []
-    if scan.frame.clip and find_window(scan.frame.pixels, scan.frame.region).box.width < (1 - _AGREEING) * width:
-        doubts.append("the scan is narrower than elsewhere in its clip, so the depth setting may have changed")
+    own = find_window(scan.frame.pixels, scan.frame.region).box.width if scan.frame.clip else width
+    if own < (1 - _AGREEING) * width:
+        doubts.append(f"the scan is {own} px wide and {width} elsewhere in its clip, so the depth may have changed")
     return Scale(spacing((yardstick.probe_width_mm or 0) / width * scan.frame.aspect, "probe width"), tuple(doubts))

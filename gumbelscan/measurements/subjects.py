@@ -23,6 +23,15 @@ def subject_of(name: str, pattern: str) -> str:
     return "_".join(found.groups()).strip() if found else ""
 
 
+def advice_for(name: str) -> str:
+    """A pattern that fits this name, and what it makes of it."""
+    separators = re.findall(r"[-_. ]", name.rpartition("/")[2])
+    for pattern in [*(f"{{subject}}{each}*" for each in separators[-1:]), FOLDER, "{subject}"]:
+        if subject := subject_of(name, pattern):
+            return f'"{pattern}" would give {subject}.'
+    return ""
+
+
 @lru_cache
 def compiled_pattern(pattern: str) -> re.Pattern[str]:
     if not _FORM.fullmatch(pattern):

@@ -102,7 +102,7 @@ def test_the_evaluation_and_the_report_follow_even_if_the_server_was_killed(out,
     tab = Tab(ReviewDesk(out, None, ONE))
     tab.save("a", "edit", slots=raised(tab.open("a")["slots"], 10))
     assert "from before your corrections" in tab.client.get("/").text
-    assert b"<svg" in tab.client.get("/charts/spread-0.svg").data
+    assert b"<svg" in tab.client.get("/charts/spread-0-backfat_mm.svg").data
 
     ReviewDesk(out, None, ONE).close()
     assert rows(out / "evaluation/agreement-pairs.csv")[0]["measured"] == row(out, "a")["backfat_mm"]

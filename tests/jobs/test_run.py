@@ -121,6 +121,14 @@ def test_another_scale_or_other_measurements_need_no_new_search(scans, tmp_path,
     assert contents(tmp_path / "out") == contents(tmp_path / "fresh") != before
 
 
+def test_a_rerun_says_what_it_was_not_told_again(scans, tmp_path):
+    words = ["run", scans / "a.png", "-o", tmp_path / "out", "--model", ROOT / "tests/io/models/version-1.model"]
+    gumbelscan(*words, "--config", "pig-loin", "--spacing", 0.3)
+    assert "Unlike" not in gumbelscan(*words, "--config", "pig-loin", "--probe-width", 120)
+    assert "is without: probe_width 120.0, measurement backfat, measurement loin_depth," in gumbelscan(*words)
+    assert "Unlike" not in gumbelscan(*words)
+
+
 def test_the_results_of_another_folder_are_not_replaced(scans, tmp_path):
     gumbelscan("run", scans, "-o", tmp_path / "out")
     before = contents(tmp_path / "out")
@@ -147,6 +155,8 @@ def test_every_frame_of_a_clip_gets_its_own_results(tmp_path):
         (["{scans}", "-o", "{scans}/a.png"], "cannot be used as an output folder"),
         (["{scans}", "-o", "{out}", "--method", "gumble"], "Did you mean `gumbel`"),
         (["{scans}", "-o", "{out}", "--model", "{scans}/a.png"], "a.png"),
+        (["{scans}", "-o", "{out}", "--model", "muscles"], "Did you mean `muscle`"),
+        (["{scans}/pen", "2", "-o", "{out}"], "Put quotes round a path"),
         (["{scans}", "-o", "{out}", "--spacing", "none.csv"], "none.csv"),
     ],
 )

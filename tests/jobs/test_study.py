@@ -11,6 +11,9 @@ from roifile import ROI_TYPE, ImagejRoi, roiwrite
 
 import gumbelscan as api
 from gumbelscan.core.palette import INDEX
+from gumbelscan.core.text import command_line
+from gumbelscan.io.run_folder.rows import FrameResult
+from gumbelscan.io.run_folder.study import subject_records
 from gumbelscan.measurements.subjects import subject_of
 from gumbelscan.report.drawing.overlay import read_overlay
 from tests.cli import gumbelscan, rows
@@ -81,7 +84,8 @@ def test_subjects_sum_up_the_rows_that_are_ok(study):
 
 def test_in_the_workbook_names_stay_text_and_numbers_numbers(study):
     book = openpyxl.load_workbook(study / "out/measurements.xlsx")
-    assert book.sheetnames == ["frames", "subjects", "repeatability", "settings"]
+    assert book.sheetnames == ["frames", "subjects", "repeatability", "settings", "key"]
+    assert book.active.title == "subjects"
     assert [(cell.value, cell.data_type) for cell in book["subjects"]["A"][1:]] == [("007", "s"), ("=1+1", "s")]
     header, *frames = book["frames"].values
     assert list(header) == list(rows(study / "out/measurements.csv")[0])
@@ -150,10 +154,21 @@ def test_subject_patterns(pattern, name, subject):
     assert subject_of(name, pattern) == subject
 
 
-@pytest.mark.parametrize(("pattern", "message"), [("folder", "gives none for any scan"), (r"(\d+)_", "braces")])
+@pytest.mark.parametrize(("pattern", "message"), [("folder", '"{subject}_*" would give 007'), (r"(\d+)_", "braces")])
 def test_a_pattern_that_fits_nothing_is_refused_first(study, pattern, message):
     assert message in measure(study, "--subject", pattern, out="never", status=2)
     assert not (study / "never").exists()
+
+
+def test_animals_are_in_the_order_of_their_numbers():
+    frames = [FrameResult(name, 1, name, subject=name) for name in ("Pig 1", "Pig 10", "pig 2")]
+    assert [each["subject"] for each in subject_records(frames)] == ["Pig 1", "pig 2", "Pig 10"]
+
+
+def test_the_closing_lines_lead_on_to_the_workbook_and_the_review(study):
+    printed = (study / "printed.txt").read_text(encoding="utf-8")
+    assert str(study / "out/measurements.xlsx") in printed
+    assert command_line(["review", study / "out"]) in printed
 
 
 def test_a_clip_has_one_window_and_a_row_of_its_own(tmp_path):

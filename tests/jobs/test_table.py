@@ -24,6 +24,16 @@ def table(folder, out, *more, status=0):
     return gumbelscan("table", folder / "scans", *words, status=status)
 
 
+@pytest.mark.parametrize(("thickness", "shape", "told"), [(8, "region", 1), (8, "layers", 0), (60, "region", 0)])
+def test_bands_that_are_read_as_regions_are_pointed_out(tmp_path, thickness, shape, told):
+    mask = np.zeros((400, 424), np.uint8)
+    mask[100 : 100 + thickness, 20:400] = 255
+    Image.fromarray(mask).save(tmp_path / "mask.png")
+    printed = gumbelscan("table", SCANS[0], "--contours", tmp_path / "mask.png", "-o", tmp_path / "t", "--shape", shape)
+    assert printed.count("give --shape layers") == told
+    assert f"--shape {shape}" in (tmp_path / "t/table.md").read_text("utf-8")
+
+
 def pixels(path):
     with Image.open(path) as picture:
         return np.asarray(picture.convert("RGB"))

@@ -21,6 +21,7 @@ from gumbelscan.app.trace.worker import example_of, propose
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import InputError, UsageError
 from gumbelscan.core.frame import Frame
+from gumbelscan.core.text import printable
 from gumbelscan.io.inputs import Place
 from gumbelscan.io.tracings.load import Drawing
 from gumbelscan.jobs.scans import frames_at
@@ -29,7 +30,6 @@ from gumbelscan.learning.train.examples import MIN_TRACINGS, Example
 from gumbelscan.measurements.definitions import structures_for
 from gumbelscan.report.page.cards import Card, blank_card
 from gumbelscan.report.page.pictures import thumbnail_jpeg
-from gumbelscan.report.tables.text import printable
 
 _VARIED_FIRST = 6
 """Before this many tracings, a model is unsure of everything."""

@@ -1,17 +1,14 @@
 """The end of `trace`: the model that `learn` makes of all the tracings, and the command that uses it."""
 
-import os
-import re
-import shlex
 from pathlib import Path
 from typing import NamedTuple
 
 from gumbelscan.app.trace.folder import TracingFolder
 from gumbelscan.config.settings import Settings
+from gumbelscan.core.text import command_line, printable
 from gumbelscan.io.models.file import read_model
 from gumbelscan.jobs.learn import learn
 from gumbelscan.learning.train.examples import MIN_TRACINGS
-from gumbelscan.report.tables.text import printable
 
 MODEL = "learned.model"
 
@@ -36,22 +33,8 @@ def save_model(settings: Settings, folder: TracingFolder, drafts: int, config: P
         f"{each.name} was NOT learned; see its tracings." for each in learned.model.structures if not each.learned
     ]
     lines.append(
-        "For millimetres, add --spacing or --ruler to the command, unless the files have a scale of their own."
+        "For millimetres, add --spacing or --ruler to the command, unless the files have a scale of their own. "
+        'For a row per animal, add --subject "{subject}_*" if the files are named like 17_left.png.'
     )
     words = ["run", settings.input, "-o", "results", "--model", file, *(["--config", config] if config else [])]
     return Ending(list(map(printable, lines)), command_line(words))
-
-
-def command_line(words: list[object], windows: bool = os.name == "nt") -> str:
-    """To be pasted into a shell, where each path stays one word."""
-
-    def quoted(word: object) -> str:
-        text = printable(f".{os.sep}{word}" if isinstance(word, Path) and str(word).startswith("-") else str(word))
-        if not windows:
-            return shlex.quote(text)
-        # No quoting suits both shells. PowerShell, the default, expands these between double quotes.
-        if re.search("[$`]", text):
-            return "'{}'".format(text.replace("'", "''"))
-        return text if re.fullmatch(r"[\w.:\\/-]+", text) else f'"{text}"'
-
-    return " ".join(["gumbelscan", *map(quoted, words)])

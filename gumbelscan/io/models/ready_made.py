@@ -3,9 +3,12 @@
 from pathlib import Path
 
 from gumbelscan.config.settings import READY_MADE
+from gumbelscan.core.errors import InputError, did_you_mean
 
 
 def model_path(given: str | Path) -> Path:
     """The file of a model, which for a ready-made one lies in the package."""
     path = Path(given)
+    if path not in READY_MADE and not path.exists() and (hint := did_you_mean(path.name, map(str, READY_MADE))):
+        raise InputError(f"{path}: there is no such file.{hint}")
     return Path(__file__).with_name(f"{path}.model") if path in READY_MADE and not path.is_file() else path

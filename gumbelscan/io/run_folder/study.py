@@ -3,6 +3,7 @@
 Only rows that are graded ok count.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from math import nan
@@ -26,6 +27,18 @@ _STATISTICS: dict[str, Callable[[list[float]], Any]] = {
     "max": max,
 }
 
+KEY = {
+    "grade": "ok, check (see the reason) or excluded. Only ok rows are summed up.",
+    "source": "Who answers for the contours: the model, or a person who corrected, accepted or traced them.",
+    "scans, rows, ok": "A subject's files, their frames, and how many of those are ok.",
+    "…_n, …_mean, …_median, …_sd": "How many ok rows have the measurement, and their mean, median and SD.",
+    "…_extended_share": "The share of a fascicle's length that lies beyond the ends of the layers.",
+    "icc": "ICC(1,1): the share of the variance that lies between subjects.",
+    "within_sd, within_cv_percent": "The SD between scans of one subject, and that as a share of the mean.",
+    "coefficient": "The repeatability coefficient: 95% of repeated scans differ by less.",
+}
+"""What the columns of the workbook mean."""
+
 
 def with_subjects(rows: Sequence[FrameResult], pattern: str | None) -> list[FrameResult]:
     """Subjects that differ only in letter case are one, in the first spelling."""
@@ -41,7 +54,7 @@ def subject_records(rows: Sequence[FrameResult]) -> list[Record]:
     columns = _columns(rows)
     return [
         {"subject": own[0].subject, "scans": len({row.image for row in own})} | _summary(own, columns, 3)
-        for own in _grouped(rows, lambda row: row.subject)
+        for own in sorted(_grouped(rows, lambda row: row.subject), key=lambda own: _by_number(own[0].subject))
     ]
 
 
@@ -62,6 +75,11 @@ def repeatability_records(rows: Sequence[FrameResult]) -> list[Record]:
         figures = repeatability([each for each in means if each])._asdict()
         records.append({"measurement": column} | {name: rounded(value) for name, value in figures.items()})
     return records
+
+
+def _by_number(subject: str) -> str:
+    """Animal 2 comes before animal 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), fold(subject))
 
 
 def _grouped(rows: Iterable[FrameResult], key: Callable[[FrameResult], Hashable]) -> list[list[FrameResult]]:

@@ -41,22 +41,29 @@ def _rows(sheet: Any) -> Iterator[tuple[int, list[str]]]:
             yield number, ["" if value is None else str(value) for value in values[:_MAX_COLUMNS]]
 
 
-def workbook_bytes(sheets: Mapping[str, Cells]) -> bytes:
-    """Text stays text, whatever it looks like. Rows past Excel's limit go on in further sheets."""
+def workbook_bytes(sheets: Mapping[str, Cells], shown: str = "") -> bytes:
+    """It opens on the sheet `shown`. Text stays text, whatever it looks like.
+
+    Rows past Excel's limit go on in further sheets.
+    """
     import xlsxwriter
 
     file = BytesIO()
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
         book.set_properties({"created": _CREATED})
         bold = book.add_format({"bold": True})
+        decimals = book.add_format({"num_format": "0.00"})
         for name, (header, rows) in sheets.items():
             for number, row in enumerate(rows):
                 page, line = divmod(number, _MAX_ROWS - 1)
                 if not line:
                     sheet = book.add_worksheet(f"{name} {page + 1}" if page else name)
                     sheet.freeze_panes(1, 1)
+                    if sheet.name == shown:
+                        sheet.activate()
                     for column, (heading, first) in enumerate(zip(header, row, strict=True)):
-                        sheet.set_column(column, column, min(max(len(heading), len(str(first)), 8) + 2, 40))
+                        width = min(max(len(heading), len(str(first)), 8) + 2, 40)
+                        sheet.set_column(column, column, width, decimals if _is_large(first) else None)
                         sheet.write_string(0, column, _text(heading), bold)
                 for column, value in enumerate(row):
                     if isinstance(value, str) and value:
@@ -64,6 +71,11 @@ def workbook_bytes(sheets: Mapping[str, Cells]) -> bytes:
                     elif isinstance(value, int | float) and value == value:
                         sheet.write_number(line + 1, column, value)
     return file.getvalue()
+
+
+def _is_large(value: object) -> bool:
+    """Whether two decimals are enough to show it."""
+    return isinstance(value, float) and abs(value) >= 1
 
 
 def _text(text: str) -> str:

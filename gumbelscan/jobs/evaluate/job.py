@@ -20,7 +20,7 @@ from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.io.tracings.load import Drawing
 from gumbelscan.io.tracings.pairing import Pairing, pair_tracings
 from gumbelscan.jobs.corrections.follow import Following
-from gumbelscan.jobs.drawings import read_drawings
+from gumbelscan.jobs.drawings import read_drawings, shape_notices
 from gumbelscan.jobs.evaluate import figures
 from gumbelscan.jobs.evaluate.agreement import (
     Pair,
@@ -171,6 +171,7 @@ def _score(
         (frame.name, each.message) for frame, each in traced if isinstance(each, Failure) and not frame.failure
     ]
     tasks = [(frame, each) for frame, each in traced if isinstance(each, Drawing) and not frame.failure]
+    result.notices += shape_notices(each for _, each in tasks)
     with progress_bar(len(tasks), show_progress) as bar:
         for (frame, _), outcome in pool.map(partial(score_frame, job), tasks):
             bar.update()

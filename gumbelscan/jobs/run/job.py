@@ -11,7 +11,7 @@ from gumbelscan.batch.folder import OutputFolder
 from gumbelscan.batch.journal import Journal
 from gumbelscan.batch.local import LocalPool
 from gumbelscan.batch.progress import progress_bar
-from gumbelscan.config.files import plain_settings, record_yaml
+from gumbelscan.config.files import SCALES, described_settings, make_settings, plain_settings, record_yaml
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.errors import UsageError
 from gumbelscan.core.window import Framing
@@ -53,6 +53,7 @@ def run(settings: Settings, show_progress: bool = False) -> RunSummary:
         folder = stack.enter_context(OutputFolder(output, "run"))
         _check_folder(folder, settings)
         journal, reviews = Journal(folder, _RESULTS, DERIVED, editable=("rois/",)), Reviews(folder)
+        scans.notices += _left_off(output, recipe.settings)
         if reviews.unseen() and folder.holds("summary.csv"):
             reviews.see(read_run(output).frames)
         replaced = journal.begin(str(settings.input), {each.image for each in scans.inputs}, _fingerprint(recipe))
@@ -99,6 +100,24 @@ def _check_folder(folder: OutputFolder, settings: Settings) -> None:
             f"A run without subjects would remove {folder.path / 'subjects.csv'}. Give --subject again, or delete that."
         )
     folder.require_own(["run.yaml", *TABLES])
+
+
+def _left_off(output: Path, settings: Settings) -> list[str]:
+    """A notice, if the tables will change because something that the last run was told has not been said again."""
+    try:
+        last = described_settings(make_settings(output / "run.yaml"))
+    except UsageError:  # there was none, or it is another version's
+        return []
+    now = described_settings(settings)
+    given = settings.given | (SCALES if settings.given & SCALES else set())
+    keys = {name: "measurements" if name.startswith("measurement ") else name for name in last}
+    dropped = [
+        f"{name} {last[name]}" if name == key else name
+        for name, key in keys.items()
+        if key not in given and now.get(name) != last[name]
+    ]
+    again = "To keep them, give the same options or --config again."
+    return [f"Unlike the last run into this folder, this one is without: {', '.join(dropped)}. {again}"] * bool(dropped)
 
 
 def _recipe(settings: Settings, scans: Scans) -> Recipe:

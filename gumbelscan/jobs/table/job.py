@@ -48,7 +48,8 @@ def table(
         if not scored:
             raise InputError("No traced image can be scored. {}: {}".format(*traced.listed_failures()[-1]))
         case = _median_case(scored)
-        notes = [f"Figures 4 and 5 show {case.name}, the median case by the paper's mean distance."]
+        notes = [f"Masks and x,y lists were read with --shape {shape}."]
+        notes.append(f"Figures 4 and 5 show {case.name}, the median case by the paper's mean distance.")
         if traced.failures:
             notes.append(f"Left out, because the scan or its tracing cannot be used: {len(traced.failures):,}.")
         tables, files = _tables(scored, notes)

@@ -19,7 +19,7 @@ from gumbelscan.window.upright import Upright, prepare
 
 _TOP_SHARE = 0.13
 _CAPTIONS = {
-    "paper": "Gumbel fitting",
+    "paper": "Gumbel fitting (paper)",
     "intensity-equal": "Intensity, equal number",
     "gradient-equal": "Gradient, equal number",
     "intensity-13": "Intensity, top 13%",

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gumbelscan.core.text import printable
 from gumbelscan.metrics.agreement import agreement
 from gumbelscan.report.drawing.figure import render
-from gumbelscan.report.tables.text import number, printable
+from gumbelscan.report.tables.text import number
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from gumbelscan.core.errors import UsageError
 from gumbelscan.core.geometry import Box, Grey
+from gumbelscan.core.text import printable
 from gumbelscan.detectors.paper import fit_columns
 from gumbelscan.report.drawing.figure import render
 from gumbelscan.report.drawing.overlay import cut_out
-from gumbelscan.report.tables.text import printable
 from gumbelscan.window.upright import Upright
 
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gumbelscan.core.text import printable
 from gumbelscan.io.run_folder.read import Run
 from gumbelscan.io.run_folder.rows import FrameResult
-from gumbelscan.report.tables.text import printable
 
 Card = dict[str, Any]
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gumbelscan.config.files import described_settings
+from gumbelscan.core.text import printable
 from gumbelscan.io.run_folder.read import Run
 from gumbelscan.io.run_folder.study import clip_records, repeatability_records, subject_records
 from gumbelscan.report.page.cards import Gallery, Pictures, Scores
@@ -15,7 +16,7 @@ from gumbelscan.report.page.plots import Plot, courses, histograms, score_plots
 from gumbelscan.report.page.render import render_page
 from gumbelscan.report.tables.scores import score_tables
 from gumbelscan.report.tables.study import repeatability_table, summary_table
-from gumbelscan.report.tables.text import Table, number, printable
+from gumbelscan.report.tables.text import Table, number
 
 _LISTED_FAILURES = 100
 _ABSOLUTE_FOLDER = r"(?:[A-Za-z]:)?[/\\]+(?:[^/\\\s]+[/\\]+)+"

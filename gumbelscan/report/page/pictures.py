@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from gumbelscan.core.geometry import Contour
 from gumbelscan.core.palette import COLOURS, OWN_PICTURE, PALETTE
+from gumbelscan.core.text import printable
 from gumbelscan.core.window import Window
 from gumbelscan.report.drawing.overlay import cut_out, draw, draw_contours
-from gumbelscan.report.tables.text import printable
 
 CONTOUR_COLOURS = (
     *(COLOURS["contours"], (255, 128, 48), (176, 148, 255), (255, 84, 84)),

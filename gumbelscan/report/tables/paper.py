@@ -14,6 +14,12 @@ Record = dict[str, Any]
 
 _PAPERS_FIGURES = ("mean_px", "sd_px", "max_px", "outliers_percent")
 _COMPARED = (*_PAPERS_FIGURES, "f")
+_LEGEND = (
+    "paper is the Gumbel fitting as published, and gumbel is gumbelscan's default detector. The -equal rows have as "
+    "many points as paper, and the -13 rows 13% of the pixels.",
+    "Distances run from each traced pixel to its nearest point, and outliers are the points that are nearest to none. "
+    "Distances favour points that are spread evenly, even random ones; F does not.",
+)
 
 # Booth and Li's Table 1: the mean and the SD over 304 images of each of their four figures.
 _PUBLISHED = {
@@ -58,7 +64,7 @@ def paper_tables(records: Sequence[Record], notes: Sequence[str]) -> list[Table]
     def header(keys: Sequence[str]) -> list[str]:
         return ["Method", *(POINT_FIGURES[key][0] for key in keys)]
 
-    notes = [tolerance_note(str(DEFAULT_TOLERANCE)), *notes]
+    notes = [*_LEGEND, tolerance_note(str(DEFAULT_TOLERANCE)), *notes]
     if empty := [f"{each['method']} {count}" for each in records if (count := each["images_without_points"])]:
         notes.append(f"Images without points count with F = 0, and have no distances: {', '.join(empty)}.")
     return [

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from math import isnan
 
+from gumbelscan.core.text import printable
 from gumbelscan.io.run_folder.study import Record
-from gumbelscan.report.tables.text import Table, number, printable
+from gumbelscan.report.tables.text import Table, number
 
 _LISTED = 500
 

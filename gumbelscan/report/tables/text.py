@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from math import isnan
 from textwrap import fill
 
+from gumbelscan.core.text import printable
 from gumbelscan.io.tables.own import csv_bytes
 
 _LATEX = str.maketrans(
@@ -32,11 +33,6 @@ class Table:
 def number(value: float | None, decimals: int = 2, sign: str = "") -> str:
     """A figure for a cell, or a dash where it is undefined."""
     return "-" if value is None or isnan(value) else f"{value:{sign}z.{decimals}f}"
-
-
-def printable(text: str) -> str:
-    """`text` without line breaks, terminal codes and the stand-ins for bytes that no encoding explains."""
-    return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
 
 
 def as_csv(records: Sequence[Mapping[str, object]]) -> bytes:

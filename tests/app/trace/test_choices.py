@@ -3,9 +3,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gumbelscan.app.trace.ending import command_line
 from gumbelscan.app.trace.learner import has_levelled_off
 from gumbelscan.app.trace.variety import covering_order
+from gumbelscan.core.text import command_line
 
 
 def test_one_scan_of_each_kind_comes_before_a_second_and_before_a_stray():
