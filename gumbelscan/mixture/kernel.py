@@ -2,6 +2,7 @@
 
 Three things make them quick: early iterations run on binned depths; steps carry momentum, which is dropped whenever the
 likelihood would fall; and a component is evaluated only where it has density, with exp(-z) by recurrence.
+Where that leaves some mass unexplained, the scan is fitted with whole tails.
 """
 
 from collections.abc import Sequence

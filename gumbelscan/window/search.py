@@ -1,4 +1,9 @@
-"""Find the scanned area on a scanner's screen: a rectangle, a trapezoid, a fan or a panorama."""
+"""Find the scanned area on a scanner's screen: a rectangle, a trapezoid, a fan or a panorama.
+
+A page round the screen is cut off (`viewport`), and the rest is reduced. Its `pixels` are sorted, and the `tissue` is
+gathered and cleared of `paint`. That is a `panorama`, or else its `edges`, taken to their full `extent`, give the
+`outline`. A rectangle with a flat margin is searched again.
+"""
 
 from dataclasses import replace
 
