@@ -19,9 +19,10 @@ REACH = 14
 OFFSETS = np.arange(-REACH, REACH + 1.0)
 
 _CONTEXT = 26
-_SPAN = np.arange(-REACH - _CONTEXT, REACH + _CONTEXT + 1.0)
+_ENDS = np.array([-1.0, 1.0]) * (REACH + _CONTEXT)
+_BETWEEN_ENDS = np.kron(np.linspace([1, 0], [0, 1], 2 * (REACH + _CONTEXT) + 1).T, np.eye(2)).astype(np.float32)
+"""Turns the x and y of both ends of a line across the strip into those of every step on it."""
 _LAP = 6
-_LAPPED = np.arange(-_LAP, NODES + _LAP)
 _DOWN = np.tile([0.0, 1.0], (NODES, 1))
 _CHORDS = sum(np.roll(np.eye(NODES), k, axis=1) - np.roll(np.eye(NODES), -k, axis=1) for k in (1, 2, 3))
 """Turns a ring of nodes into the sum of three chords about each."""
@@ -69,12 +70,13 @@ def step_units(nodes: Curve, closed: bool, fine: bool) -> float:
 def strip_features(scan: Scan, strip: Strip, stride: int = 1) -> Floats:
     """(features, nodes, offsets): profiles across the boundary, averaged over short and long stretches of it.
 
-    They are given for every `stride`th node.
+    Only every `stride`th node counts, so the stretches are that many times as long.
     """
-    lapped = _LAPPED % NODES if strip.closed else _LAPPED.clip(0, NODES - 1)
+    lapped = _lapped(strip.closed, stride)
     level = min(max(int(np.log2(strip.step_units) + 0.3), 0), len(scan.pyramid) - 1)
     # The image is sampled at three places a node, which are then pooled.
-    positions = cv2.resize(strip.positions(_SPAN)[lapped] / 2**level, (len(_SPAN), len(lapped) * 3))
+    ends = cv2.resize(strip.positions(_ENDS)[lapped].reshape(-1, 4) / 2**level, (4, len(lapped) * 3))
+    positions = (ends @ _BETWEEN_ENDS).reshape(len(ends), -1, 2)
     fine, cues, inside = scan.standardise(sample(scan.pyramid[level], positions, cv2.BORDER_CONSTANT))
 
     def pool(plane: Floats) -> Floats:
@@ -100,10 +102,16 @@ def strip_features(scan: Scan, strip: Strip, stride: int = 1) -> Floats:
     planes = np.empty((len(profiles), *grey.shape), np.float32)
     for plane, (profile, _) in zip(planes, profiles, strict=True):
         plane[:] = profile
-    # Every (NODES, offsets) window of every plane, as a view.
-    shape = len(planes), 2 * _LAP + 1, 2 * _CONTEXT + 1, NODES, len(OFFSETS)
+    # Every (nodes, offsets) window of every plane, as a view.
+    shape = len(planes), 2 * _LAP + 1, 2 * _CONTEXT + 1, NODES // stride, len(OFFSETS)
     windows = np.ndarray(shape, np.float32, planes, strides=(*planes.strides, *planes.strides[1:]))
-    return windows[..., ::stride, :][_corners(tuple(taps for _, taps in profiles))]
+    return windows[_corners(tuple(taps for _, taps in profiles))]
+
+
+@cache
+def _lapped(closed: bool, stride: int) -> NDArray[np.intp]:
+    nodes = np.arange(-_LAP * stride, NODES + _LAP * stride, stride)
+    return nodes % NODES if closed else nodes.clip(0, NODES - 1)
 
 
 @cache

@@ -125,7 +125,7 @@ def _ranked(rivals: Sequence[Candidate]) -> list[Candidate]:
 
 def _steps_apart(curve: Curve, other: Curve, closed: bool) -> float:
     """The mean distance from `other` to the vertices of `curve`, in steps of a wide strip, or of 3 units."""
-    gaps = np.abs(as_complex(curve)[:, None] - as_complex(other)).min(axis=0)
+    gaps = np.abs(np.subtract(as_complex(curve)[:, None], as_complex(other), dtype=np.complex64)).min(axis=0)
     return float(gaps.mean()) / max(step_units(curve, closed, fine=False), 3)
 
 

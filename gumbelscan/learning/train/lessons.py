@@ -10,6 +10,7 @@ from gumbelscan.learning.features.maps import cell_grid
 from gumbelscan.learning.features.shapes import ShapePrior
 from gumbelscan.learning.train.examples import Survey
 from gumbelscan.learning.train.networks import Samples, Trainer
+from gumbelscan.learning.train.plan import Plan
 from gumbelscan.learning.train.samples import (
     MappedView,
     cell_samples,
@@ -39,7 +40,7 @@ def draw_lessons(
     survey: Survey,
     traced: Sequence[TracedScan],
     shapes: Sequence[ShapePrior],
-    pooling: tuple[int, int],
+    plan: Plan,
     views: int,
     trainer: Trainer,
 ) -> list[Lesson]:
@@ -52,7 +53,7 @@ def draw_lessons(
         view, plain = augment(item, survey, rng.random() < _FAR_SHARE, rng, hosts), regained(item, rng)
         gauges = {at: gauge_of(curve, survey.closed[at]) for at, curve in enumerate(view.curves) if curve is not None}
         grid = cell_grid(view.scan)
-        mapped, own = mapped_view(view, grid, survey.closed, gauges, pooling, rng), {}
+        mapped, own = mapped_view(view, grid, survey.closed, gauges, plan.pooling, rng), {}
         strips = range(int(np.ceil((turn + 1) * share) - np.ceil(turn * share)))
         for at, gauge in gauges.items():
             closed, curve, tracing = survey.closed[at], view.curves[at], plain.curves[at]
@@ -62,8 +63,8 @@ def draw_lessons(
                 own[at, 2] = [pose_samples(view, grid, gauge, shapes[at], rng)]
             elif rng.random() < _UNWARPED_SHARE:
                 narrow = plain, tracing, gauge_of(tracing, closed)
-            own[at, 0] = [strip_samples(*wide, closed, False, rng) for _ in strips]
-            own[at, 1] = [strip_samples(*narrow, closed, True, rng) for _ in strips]
+            own[at, 0] = [strip_samples(*wide, closed, False, plan.breadth.stride, rng) for _ in strips]
+            own[at, 1] = [strip_samples(*narrow, closed, True, 1, rng) for _ in strips]
         return Lesson(mapped, cell_samples(mapped, None), own)
 
     jobs = list(product(range(views), traced))

@@ -70,7 +70,7 @@ def train_parts(
     shapes = [learn_shape(_tracings(traced, index, survey)[0], closed) for index, closed in enumerate(survey.closed)]
 
     views = max(round(_VIEWS * effort / len(traced)), 1)
-    lessons = draw_lessons(survey, traced, shapes, plan.pooling, views, trainer)
+    lessons = draw_lessons(survey, traced, shapes, plan, views, trainer)
     advance()
     starts = start.maps.rounds if start else (None, None)
     first = trainer.train((each.cells for each in lessons), _MAP_HIDDEN, _MAP_STEPS * effort, starts[0])

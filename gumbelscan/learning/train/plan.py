@@ -26,7 +26,7 @@ class Plan(NamedTuple):
     @property
     def breadth(self) -> Breadth:
         """A small region has many more places to be."""
-        return Breadth(poses=3000 if self.pooling == (1, 1) else 600)
+        return Breadth(3000, 30, stride=1) if self.pooling == (1, 1) else Breadth(600, 30, stride=2)
 
 
 def plan_for(survey: Survey, traced: Sequence[TracedScan]) -> Plan:

@@ -95,7 +95,7 @@ def pose_samples(
 
 
 def strip_samples(
-    view: TracedScan, curve: Curve, gauge: Gauge, closed: bool, fine: bool, rng: np.random.Generator
+    view: TracedScan, curve: Curve, gauge: Gauge, closed: bool, fine: bool, stride: int, rng: np.random.Generator
 ) -> Samples:
     """Positions across a strip that follows the tracing as badly as a guess might."""
     nodes = nodes_of(curve, closed)
@@ -104,11 +104,11 @@ def strip_samples(
         guess = _astray(guess, closed, view.scan, rng)
     step = step_units(guess, closed, fine) * np.exp(rng.normal(0, 0.15 if closed else 0.1))
     strip = Strip.along(guess, closed, step)
-    steps_out = np.nan_to_num(gauge(strip.positions()) / step, nan=9)
+    steps_out = np.nan_to_num(gauge(strip.positions()[::stride]) / step, nan=9)
     # The far side of a thin region is a boundary too, but it faces the other way.
     targets = np.exp(-np.minimum(steps_out**2 / 2, 20)) * (np.gradient(steps_out, axis=1) > 0)
     chosen = rng.choice(targets.size, _PER_VIEW)
-    features = strip_features(view.scan, strip).reshape(-1, targets.size)
+    features = strip_features(view.scan, strip, stride).reshape(-1, targets.size)
     return _samples(view.index, features.take(chosen, axis=1), targets.ravel()[None, chosen])
 
 
