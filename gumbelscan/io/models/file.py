@@ -13,8 +13,9 @@ import numpy as np
 from gumbelscan.core.errors import Refusal
 from gumbelscan.io.files import BAD_ZIP, decoding, open_file, parse_json, reading, typed, zip_bytes
 from gumbelscan.io.models import version1, version2
+from gumbelscan.io.models.manifest import Manifest
 from gumbelscan.io.models.ready_made import model_path
-from gumbelscan.io.models.schema import Arrays, Manifest, from_parts, to_parts
+from gumbelscan.io.models.schema import Arrays, from_parts, to_parts
 from gumbelscan.learning.model import Model
 
 FORMAT = "gumbelscan model"

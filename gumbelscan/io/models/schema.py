@@ -1,27 +1,33 @@
-"""The model file's manifest, and the name, shape and range of each of its arrays.
+"""A model as the manifest and arrays of its file, and the name, shape and range of each array.
 
-These names are the format. They are spelt out here, so that the learner's classes are free to change.
+    maps1/, maps2/  The two rounds of maps. A network is weights1 to weights3, as (members, outputs, inputs), and
+                    biases1 to biases3.
+    structureN/     The networks wide/, narrow/ and for a region appearance/. shape_mean, shape_modes, pose_mean and
+                    pose_spread. For a layer margins and margin_spreads.
+    novelty/        mean and whitening of the training images' traits.
+
+Unknown arrays are ignored.
 """
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, astuple
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import numpy as np
-from msgspec import Meta, Struct, structs
+from msgspec import structs
 from numpy.typing import NDArray
 
 from gumbelscan.config.settings import check_settings, plain
 from gumbelscan.core.errors import Damage, Refusal
 from gumbelscan.core.window import Framing
+from gumbelscan.io.models.manifest import BreadthEntry, LimitsEntry, Manifest, RiskEntry, StructureEntry, WeightsEntry
 from gumbelscan.learning.ensemble import Ensemble
-from gumbelscan.learning.features.counts import FeatureCounts, feature_counts
 from gumbelscan.learning.features.maps import MapNetworks
 from gumbelscan.learning.features.planes import PLANES, REQUIRED_PLANES
 from gumbelscan.learning.features.shapes import MODES, ShapePrior
 from gumbelscan.learning.features.strips import NODES
 from gumbelscan.learning.grading import Limits, Presence, Risk
-from gumbelscan.learning.model import MAX_NAME_LENGTH, MAX_STRUCTURES, Model, Structure, Validation
+from gumbelscan.learning.model import Model, Structure, Validation
 from gumbelscan.learning.novelty import Novelty
 from gumbelscan.learning.search.breadth import Breadth
 from gumbelscan.learning.search.candidates import Finder
@@ -33,76 +39,12 @@ from gumbelscan.learning.search.weights import Weights
 _MAX_MEMBERS = 8
 _MAX_WIDTH = 256
 
+# How many inputs each network has. Computing features to count them would load numba wherever a model is read.
+_FIRST_MAP_INPUTS, _SECOND_MAP_INPUTS, _INPUTS_PER_STRUCTURE = 138, 50, 48
+_STRIP_INPUTS, _INPUTS_PER_CUE = 67, 9
+_POSE_INPUTS, _TRAITS = 242, 21
+
 Arrays = Mapping[str, NDArray[Any]]
-Finite = Annotated[float, Meta(ge=-1e9, le=1e9)]
-Weight = Annotated[float, Meta(ge=0, le=100)]
-Count = Annotated[int, Meta(ge=1, le=60)]
-Pooling = Annotated[int, Meta(ge=1, le=2)]
-
-
-class RiskEntry(Struct, tag="risk"):
-    usual_signs: tuple[Finite, Finite, Finite, Finite]
-    most_suspicion: Finite | None
-    log_error: tuple[Finite, Finite]
-
-
-class LimitsEntry(Struct, tag="limits"):
-    support: Finite
-    score: Finite
-    size_range_units: tuple[Finite, Finite]
-
-
-class WeightsEntry(Struct):
-    guess_depth: Weight
-    layer_depth: Weight
-    layer_sides: Weight
-    layer_skip: Weight
-    layer_map: Weight
-    region_map: Weight
-    region_appearance: Weight
-    region_overlap: Weight
-    region_pose: Weight
-    region_size: Weight
-    elongation: Annotated[float, Meta(ge=0, le=3)]
-    layer_suppleness: Annotated[float, Meta(ge=1, le=100)]
-
-
-class BreadthEntry(Struct):
-    poses: Annotated[int, Meta(ge=6, le=10_000)]
-    nudges: Count
-    guess_margin: Weight
-    finalist_margin: Weight
-    narrow_strips: Count
-    stride: Pooling
-
-
-class StructureEntry(Struct):
-    name: Annotated[str, Meta(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"^[^\ud800-\udfff]*$")]
-    kind: Literal["layer", "region"]
-    grading: RiskEntry | LimitsEntry
-    tracings: int
-    distance_px: Finite
-    median_distance_px: Finite
-    worst_distance_px: Finite
-    dice: Finite | None
-    gross_misses: int | None = None
-    optional: bool = False
-    presence: tuple[Finite, Finite] | None = None
-
-
-class Manifest(Struct):
-    structures: Annotated[list[StructureEntry], Meta(min_length=1, max_length=MAX_STRUCTURES)]
-    planes: tuple[str, ...]
-    transposed: bool
-    novelty_limit: Finite
-    seed: int
-    weights: WeightsEntry
-    mirrored: bool
-    breadth: BreadthEntry
-    pooling: tuple[Pooling, Pooling]
-    settings: dict[str, Any] | None = None
-    measurements: dict[str, Any] = {}
-    credit: Annotated[str, Meta(max_length=2000)] = ""
 
 
 def to_parts(model: Model) -> tuple[Manifest, Arrays]:
@@ -163,12 +105,15 @@ def from_parts(manifest: Manifest, arrays: Arrays) -> Model:
     if problems:
         raise Damage(problems[0])
     measurements = settings.pop("measurements")
-    counts, maps = feature_counts(planes, len(entries)), 2 * len(entries)
-    mean = _array(arrays, "novelty/mean", (counts.traits,))
-    rounds = _ensemble(arrays, "maps1", counts.maps[0], maps), _ensemble(arrays, "maps2", counts.maps[1], maps)
+    maps, strip_inputs = 2 * len(entries), _STRIP_INPUTS + _INPUTS_PER_CUE * (len(planes) - len(REQUIRED_PLANES))
+    mean = _array(arrays, "novelty/mean", (_TRAITS,))
+    rounds = (
+        _ensemble(arrays, "maps1", _FIRST_MAP_INPUTS, maps),
+        _ensemble(arrays, "maps2", _SECOND_MAP_INPUTS + _INPUTS_PER_STRUCTURE * len(entries), maps),
+    )
     searcher = Searcher(
         MapNetworks(rounds, manifest.mirrored, manifest.pooling),
-        tuple(_finder(entry, arrays, f"structure{number}", counts) for number, entry in enumerate(entries, 1)),
+        tuple(_finder(entry, arrays, f"structure{number}", strip_inputs) for number, entry in enumerate(entries, 1)),
         Weights(**structs.asdict(manifest.weights)),
         Breadth(**structs.asdict(manifest.breadth)),
     )
@@ -176,7 +121,7 @@ def from_parts(manifest: Manifest, arrays: Arrays) -> Model:
         tuple(map(_structure, entries)),
         manifest.transposed,
         searcher,
-        Novelty(mean, _array(arrays, "novelty/whitening", (counts.traits, counts.traits)), manifest.novelty_limit),
+        Novelty(mean, _array(arrays, "novelty/whitening", (_TRAITS, _TRAITS)), manifest.novelty_limit),
         manifest.seed,
         planes,
         Framing(**settings) if settings else None,
@@ -185,7 +130,7 @@ def from_parts(manifest: Manifest, arrays: Arrays) -> Model:
     )
 
 
-def _finder(entry: StructureEntry, arrays: Arrays, at: str, counts: FeatureCounts) -> Finder:
+def _finder(entry: StructureEntry, arrays: Arrays, at: str, strip_inputs: int) -> Finder:
     terms = (2,) if entry.kind == "layer" else (5,)
     # The last two terms of a region's pose are the logarithms of its elongation.
     reach = np.array([20, 20, 20, 4, 4])[: terms[0]]
@@ -196,12 +141,12 @@ def _finder(entry: StructureEntry, arrays: Arrays, at: str, counts: FeatureCount
             *pose, *(_array(arrays, f"{at}/{name}", (2,), 0, 1) for name in ("margins", "margin_spreads"))
         )
     else:
-        prior = RegionPrior(*pose, _ensemble(arrays, f"{at}/appearance", counts.pose, 1))
+        prior = RegionPrior(*pose, _ensemble(arrays, f"{at}/appearance", _POSE_INPUTS, 1))
     shape = ShapePrior(
         _array(arrays, f"{at}/shape_mean", (NODES, 2), -100, 100),
         _array(arrays, f"{at}/shape_modes", (MODES, NODES, 2), -100, 100),
     )
-    wide, narrow = (_ensemble(arrays, f"{at}/{name}", counts.strip, 1) for name in ("wide", "narrow"))
+    wide, narrow = (_ensemble(arrays, f"{at}/{name}", strip_inputs, 1) for name in ("wide", "narrow"))
     return Finder(wide, narrow, shape, prior, entry.optional)
 
 

@@ -31,7 +31,7 @@ class ShapeFit(NamedTuple):
 
 
 def fit_shape(shape: ShapePrior, strip: Strip, scores: Doubles, fine: bool, suppleness: float = 1) -> ShapeFit:
-    """`scores` is (NODES, offsets)."""
+    """`scores` is (NODES, offsets). `suppleness` is that of `Weights.layer_suppleness`."""
     # Points are complex numbers here, and dividing by a normal gives the parts across and along the curve.
     nodes, turn = as_complex(strip.nodes), as_complex(strip.normals).conj() / strip.step_units
     if strip.closed:

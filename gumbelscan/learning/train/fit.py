@@ -2,7 +2,8 @@
 
 The images are dealt into folds, and each network is trained once without each fold. Running those networks on the
 images that they did not see gives the cross-validated error and the grade. One or two of them then go on
-learning from all the images, and become the model.
+learning from all the images, and become the model. The second round of maps learns from held-out first-round maps, as
+in any stacked model, so a held-out image has a slight, indirect part in its own validation.
 """
 
 from collections.abc import Callable, Sequence

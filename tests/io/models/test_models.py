@@ -2,6 +2,8 @@ import hashlib
 import io
 import json
 import pickle
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 from unittest.mock import patch
@@ -17,8 +19,10 @@ from gumbelscan.core.geometry import Box, fill
 from gumbelscan.core.window import Framing
 from gumbelscan.detectors.gumbel import search_echoes
 from gumbelscan.io.models.file import MAX_BYTES, model_bytes, read_model
+from gumbelscan.learning.features.planes import REQUIRED_PLANES
+from gumbelscan.learning.train.fit import learn_model
 from tests.io.samples import zipped
-from tests.learning.drawings import distance_px, find
+from tests.learning.drawings import distance_px, find, walls
 
 VERSION_1 = Path(__file__).with_name("version-1.model")
 """The skin and loin of the simulated loins 0 to 11. Users keep such files, so this one is never made anew."""
@@ -90,6 +94,16 @@ def repacked(changes=None, **manifest):
 def npy(array):
     np.save(file := io.BytesIO(), array)
     return file.getvalue()
+
+
+def test_reading_a_model_loads_neither_numba_nor_scipy():
+    script = "import sys, gumbelscan; gumbelscan.read_model('muscle'); print({'numba', 'scipy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_a_model_of_the_required_planes_alone_is_read_back(read):
+    model = learn_model([walls(seed) for seed in range(3)], effort=0.005, planes=REQUIRED_PLANES)
+    assert model_bytes(read(model_bytes(model))) == model_bytes(model)
 
 
 def test_numpy_alone_reads_the_file():
