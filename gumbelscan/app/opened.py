@@ -8,10 +8,9 @@ import numpy as np
 
 from gumbelscan.app.messages import Slot, Vertices, vertices_of
 from gumbelscan.core.frame import Frame
-from gumbelscan.core.geometry import Box
+from gumbelscan.core.geometry import XY, Box
 from gumbelscan.core.window import Framing
 from gumbelscan.detectors.gumbel import gumbel_points
-from gumbelscan.snapping.anchors import XY
 from gumbelscan.snapping.curves import MIN_STRENGTH, curves_of
 from gumbelscan.snapping.follow import Click, follow
 from gumbelscan.window.upright import prepare

@@ -183,9 +183,9 @@ class ReviewDesk:
         if not (path := self._scans / row.image).exists():
             raise InputError(f"{MOVED}. Say where it is now: gumbelscan review OUT --images FOLDER")
         frame = next(read_frames(path, row.frame - 1, row.frame), None)
-        if frame is None or row.checksum not in ("", frame.checksum):
+        if frame is None or not row.is_of(frame):
             raise InputError(CHANGED)
-        return OpenScan.of(pane_of(frame, [Contour("", row.scan_window.outline, True)]), self._run.settings.framing)
+        return OpenScan.of(pane_of(frame, [row.scan_window.contour]), self._run.settings.framing)
 
     def _chart(self, name: str) -> Response:
         plot = self._plots.get(f"charts/{name}") or abort(404)

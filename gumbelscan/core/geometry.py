@@ -10,6 +10,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+Floats = NDArray[np.float64]
+
+XY = NDArray[np.float64]
+"""(points, 2) of x and y."""
+
 Grey = NDArray[np.uint8]
 """A scan as (rows, columns) of 0 to 255, whatever mode and depth its file had."""
 

@@ -4,10 +4,17 @@ import os
 import re
 import shlex
 
+_FILE_NAME_LETTERS = 60
+
 
 def printable(text: str) -> str:
     """`text` without line breaks, terminal codes and the stand-ins for bytes that no encoding explains."""
     return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", "\ufffd", text)
+
+
+def in_file_name(text: str) -> str:
+    """Short, and valid on any system. It may be the same for two texts, so give the file a number too."""
+    return re.sub("[^A-Za-z0-9]+", "_", text)[-_FILE_NAME_LETTERS:]
 
 
 def command_line(words: list[object], windows: bool = os.name == "nt") -> str:

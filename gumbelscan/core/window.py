@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.core.geometry import Box, fill
+from gumbelscan.core.geometry import Box, Contour, fill
 
 
 class Apex(NamedTuple):
@@ -28,6 +28,10 @@ class Window:
     @classmethod
     def of_box(cls, box: Box) -> "Window":
         return cls("rectangle", box.corners)
+
+    @property
+    def contour(self) -> Contour:
+        return Contour("window", self.outline, closed=True)
 
     @cached_property
     def box(self) -> Box:

@@ -16,7 +16,7 @@ from gumbelscan.io.run_folder.rows import FrameResult
 from gumbelscan.io.tracings.pairing import Pairing
 from gumbelscan.jobs.corrections.reviews import Reviews
 from gumbelscan.jobs.results import Files, frame_files, frame_result
-from gumbelscan.jobs.scans import Scans, cause, frames_at, list_scans, output_folder, spacing_sha256
+from gumbelscan.jobs.scans import Scans, cause, frame_at, list_scans, output_folder, spacing_sha256
 from gumbelscan.jobs.tables import DERIVED, TABLES, write_summary
 from gumbelscan.jobs.tally import Tally, tally
 from gumbelscan.jobs.traced import TracedSet, traced_set
@@ -88,7 +88,7 @@ def _as_reviewed(row: FrameResult, traced: TracedSet) -> FrameResult:
 
 
 def _decode(place: Place) -> None:
-    next(frames_at([place]))
+    frame_at(place)
 
 
 def _measure(

@@ -103,6 +103,11 @@ def frames_at(places: Sequence[Place]) -> Iterator[tuple[Place, Frame]]:
         yield place, frame.pane(place.pane) if place.pane and frame.panes else frame
 
 
+def frame_at(place: Place) -> Frame:
+    ((_, frame),) = frames_at([place])
+    return frame
+
+
 def cause(source: Input, failure: Failure) -> str:
     """The message without the file's name in front, for a row that has the name already."""
     return failure.message.removeprefix(f"{source.path}: ").removeprefix(f"{source.path.name}: ")

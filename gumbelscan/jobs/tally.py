@@ -38,6 +38,6 @@ def tally(rows: Sequence[FrameResult], failures: Sequence[tuple[str, str]] = ())
         sum(row.spacing_source.startswith("none") for row in rows if row.values),
         Counter(row.spacing_source for row in rows if row.status == "ok"),
         len({row.subject for row in rows} - {""}),
-        sum(row.frame == 2 for row in rows),
+        len({(row.image, row.pane) for row in rows if row.frame > 1}),
         repeatability_records(rows),
     )

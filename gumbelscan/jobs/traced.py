@@ -22,7 +22,7 @@ from gumbelscan.io.tracings.load import Drawing
 from gumbelscan.io.tracings.pairing import pair_tracings
 from gumbelscan.jobs.corrections.origin import Origin, from_origin, origins
 from gumbelscan.jobs.drawings import read_drawings, shape_notices
-from gumbelscan.jobs.scans import Scans, cause, frames_at
+from gumbelscan.jobs.scans import Scans, cause, frame_at
 from gumbelscan.measurements.definitions import Definition
 
 T = TypeVar("T")
@@ -122,6 +122,6 @@ def _layout(source: Input) -> Layout:
 
 def _do(work: Work[T], measured: Sequence[Definition], task: tuple[Place, Drawing, Origin | None]) -> T:
     place, drawing, origin = task
-    ((_, frame),) = frames_at([place])
+    frame = frame_at(place)
     contours = drawing.on(frame.size, frame, measured=measured)
     return work(place, frame, from_origin(contours, frame, origin) if origin else contours)

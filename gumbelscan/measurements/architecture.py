@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from gumbelscan.core.geometry import Floats
 from gumbelscan.measurements.definitions import Definition
 from gumbelscan.measurements.gap import Gap, gap_between
 from gumbelscan.measurements.orientation import fascicle_orientation
-from gumbelscan.measurements.scene import Finding, Floats, Scene, Unmeasurable
+from gumbelscan.measurements.scene import Finding, Scene, Unmeasurable
 
 _DRAWN = 3
 _LONGEST = 30  # times the muscle's thickness, which is a pennation of 2°

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gumbelscan.core.geometry import expand_ranges
-from gumbelscan.measurements.scene import Floats
+from gumbelscan.core.geometry import Floats, expand_ranges
 
 
 def crossings(parts: Sequence[Floats], closed: bool, x: Floats) -> tuple[Floats, Floats]:

@@ -3,8 +3,7 @@
 import cv2
 import numpy as np
 
-from gumbelscan.core.geometry import Grey
-from gumbelscan.measurements.scene import Floats
+from gumbelscan.core.geometry import Floats, Grey
 
 _REACH = 0.3  # of the gap: far enough for the tissue beside a band to show
 _LEVEL = 0.5

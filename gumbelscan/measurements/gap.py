@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from gumbelscan.core.geometry import Contour, runs_down
+from gumbelscan.core.geometry import Contour, Floats, runs_down
 from gumbelscan.core.masks.curves import LINE_WIDTH_PX
 from gumbelscan.measurements.crossings import crossings
 from gumbelscan.measurements.definitions import Definition
 from gumbelscan.measurements.faces import face_depths_px
-from gumbelscan.measurements.scene import Floats, Scene, Unmeasurable
+from gumbelscan.measurements.scene import Scene, Unmeasurable
 
 _SAMPLES = 256
 

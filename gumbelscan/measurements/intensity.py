@@ -2,15 +2,12 @@
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from gumbelscan.core.geometry import Box, Grey, fill
+from gumbelscan.core.geometry import Box, Floats, Grey, fill
 from gumbelscan.measurements.definitions import Definition
 from gumbelscan.measurements.gap import gap_between, inner_gap
-from gumbelscan.measurements.scene import Finding, Floats, Scene, Unmeasurable
-from gumbelscan.measurements.texture import first_order, texture_features
-
-Mask = NDArray[np.bool_]
+from gumbelscan.measurements.scene import Finding, Scene, Unmeasurable
+from gumbelscan.measurements.texture import Mask, first_order, texture_features
 
 _MARGIN = 0.05
 _FEWEST_PIXELS = 25

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from gumbelscan.core.geometry import Contour, fill, resample, signed_area
+from gumbelscan.core.geometry import Contour, Floats, fill, resample, signed_area
 from gumbelscan.measurements.crossings import crossings
 from gumbelscan.measurements.definitions import Definition, is_of_class
-from gumbelscan.measurements.scene import Finding, Floats, Scene, Unmeasurable
+from gumbelscan.measurements.scene import Finding, Scene, Unmeasurable
 
 _CHORDS = 512
 _RASTER = 256

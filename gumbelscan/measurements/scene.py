@@ -5,15 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gumbelscan.core.geometry import Contour, Spacing
+from gumbelscan.core.geometry import Contour, Floats, Spacing
 from gumbelscan.measurements.definitions import SCAN, Definition
 from gumbelscan.window.upright import Upright
 
 NO_SCAN = "its scan has moved or changed since the run"
 
-Floats = NDArray[np.float64]
 T = TypeVar("T")
 
 

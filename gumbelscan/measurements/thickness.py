@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from gumbelscan.core.geometry import Floats
 from gumbelscan.measurements.definitions import Definition
 from gumbelscan.measurements.gap import Gap, gap_between, inner_gap
 from gumbelscan.measurements.regions import region_thickness
-from gumbelscan.measurements.scene import Finding, Floats, Scene, Unmeasurable
+from gumbelscan.measurements.scene import Finding, Scene, Unmeasurable
 
 _SITES = 512
 _SLANTED_SITES = 64

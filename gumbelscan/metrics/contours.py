@@ -11,8 +11,8 @@ from math import nan
 
 import numpy as np
 
-from gumbelscan.core.geometry import Contour, fill
-from gumbelscan.metrics.pixels import XY, border_chains, nearest, pixel_chains
+from gumbelscan.core.geometry import XY, Contour, fill
+from gumbelscan.metrics.pixels import border_chains, nearest, pixel_chains
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.core.geometry import Box, Contour, expand_ranges, fill
-
-XY = NDArray[np.float64]
-"""(points, 2) of x and y."""
+from gumbelscan.core.geometry import XY, Box, Contour, expand_ranges, fill
 
 _EXACT_KD_TREE = {"algorithm": 4, "leaf_max_size": 16}
 

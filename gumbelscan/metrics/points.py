@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gumbelscan.core.errors import InputError, UsageError
-from gumbelscan.core.geometry import Contour
-from gumbelscan.metrics.pixels import XY, nearest, pixel_chains
+from gumbelscan.core.geometry import XY, Contour
+from gumbelscan.metrics.pixels import nearest, pixel_chains
 
 STRENGTHS = np.arange(20) / 20
 """The least strengths at which `score_by_strength` scores."""

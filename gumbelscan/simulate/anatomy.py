@@ -3,12 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gumbelscan.core.geometry import Contour
+from gumbelscan.core.geometry import Contour, Floats
 from gumbelscan.simulate.acoustics import undulation
-
-Floats = NDArray[np.float64]
 
 _X_MM = np.arange(-240.0, 241.0)  # wider than any view
 

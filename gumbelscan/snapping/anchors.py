@@ -7,9 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.core.geometry import Contour, resample
-
-XY = NDArray[np.float64]
+from gumbelscan.core.geometry import XY, Contour, resample
 
 STEP_PX = 2.0
 """Between the vertices of a contour that was drawn here."""

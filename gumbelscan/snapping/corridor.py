@@ -4,9 +4,7 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from gumbelscan.core.geometry import Grey
-from gumbelscan.snapping.anchors import XY
-from gumbelscan.snapping.guide import Floats
+from gumbelscan.core.geometry import XY, Floats, Grey
 
 _HALF_WIDTH_PX, _MARGIN_PX = 32, 12
 _OFFSETS_PX = np.arange(-_HALF_WIDTH_PX, _HALF_WIDTH_PX + 1.0)

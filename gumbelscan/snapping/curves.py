@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.signal import savgol_filter
 
-from gumbelscan.core.geometry import Contour, resample
+from gumbelscan.core.geometry import XY, Contour, resample
 from gumbelscan.core.points import Points
-from gumbelscan.snapping.anchors import STEP_PX, XY, Anchor, distances_px, length_px
+from gumbelscan.snapping.anchors import STEP_PX, Anchor, distances_px, length_px
 
 MIN_STRENGTH = 0.25
 """Below the detector's usual least, since a person chooses among the curves."""

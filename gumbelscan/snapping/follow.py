@@ -7,8 +7,8 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from gumbelscan.core.geometry import Grey
-from gumbelscan.snapping.anchors import STEP_PX, XY, Anchor, arrange, length_px
+from gumbelscan.core.geometry import XY, Grey
+from gumbelscan.snapping.anchors import STEP_PX, Anchor, arrange, length_px
 from gumbelscan.snapping.corridor import Corridor
 from gumbelscan.snapping.curves import curve_at
 from gumbelscan.snapping.guide import guide_through

@@ -4,12 +4,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 
-from gumbelscan.snapping.anchors import XY
-
-Floats = NDArray[np.float64]
+from gumbelscan.core.geometry import XY, Floats
 
 _ELLIPSE_KNOTS = 5
 _ROUNDNESS = 0.1

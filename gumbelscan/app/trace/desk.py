@@ -24,7 +24,7 @@ from gumbelscan.core.frame import Frame
 from gumbelscan.core.text import printable
 from gumbelscan.io.inputs import Place
 from gumbelscan.io.tracings.load import Drawing
-from gumbelscan.jobs.scans import frames_at
+from gumbelscan.jobs.scans import frame_at
 from gumbelscan.learning.model import Model
 from gumbelscan.learning.train.examples import MIN_TRACINGS, Example
 from gumbelscan.measurements.definitions import structures_for
@@ -50,7 +50,7 @@ class TraceDesk:
         self._unreadable: dict[int, str] = {}
         self._scan, self._example = lru_cache(KEPT_OPEN)(self._read_scan), lru_cache(None)(self._read_example)
         self._suggested = model.closed if model else structures_for(settings.measurements)
-        self._finding = replace(settings, measurements=(), ruler=None, probe_width=None)
+        self._finding = replace(settings, steps=False, measurements=(), ruler=None, probe_width=None)
         self.learner = Learner(self._finding, model, self._examples, self._candidates, self._note_error)
 
     def app(self) -> Flask:
@@ -87,7 +87,7 @@ class TraceDesk:
         return self._scan(number)
 
     def thumbnail(self, number: int) -> bytes:
-        frame = _frame_at(place := self._places[number])
+        frame = frame_at(place := self._places[number])
         lines = {"contours": self.folder.contours(place.name, frame) or ()}
         return thumbnail_jpeg(frame.pixels, np.empty((0, 2)), lines, list(self.folder.structures))
 
@@ -206,18 +206,13 @@ class TraceDesk:
         return {"card": card, "version": self.version(number)}
 
     def _read_scan(self, number: int) -> OpenScan:
-        return OpenScan.of(_frame_at(self._places[number]), self._settings.framing)
+        return OpenScan.of(frame_at(self._places[number]), self._settings.framing)
 
     def _read_example(self, name: str, _: Drawing) -> Example | None:
         """It is remembered by the drawing, and so made again when that changes."""
         try:
-            frame = _frame_at(self._by_name[name])
+            frame = frame_at(self._by_name[name])
         except InputError:
             return None
         contours = self.folder.contours(name, frame)
         return None if contours is None else example_of(name, frame, contours, self._settings.framing)
-
-
-def _frame_at(place: Place) -> Frame:
-    ((_, frame),) = frames_at([place])
-    return frame

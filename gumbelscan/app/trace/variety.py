@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from gumbelscan.batch.progress import progress_bar
 from gumbelscan.batch.tasks import Failure, Pool
 from gumbelscan.io.inputs import Place
-from gumbelscan.jobs.scans import frames_at
+from gumbelscan.jobs.scans import frame_at
 
 _COMPARED = 240
 _COMPARED_PER_CLIP = 30
@@ -67,5 +67,5 @@ def _spread(items: list, count: int) -> list:
 
 def _sketch(place: Place) -> NDArray[np.float64]:
     """Where the picture is bright. The root lets dark tissue count."""
-    ((_, frame),) = frames_at([place])
+    frame = frame_at(place)
     return np.sqrt(cv2.resize(frame.pixels, (_SKETCH_SIDE,) * 2, interpolation=cv2.INTER_AREA).ravel() / 255)

@@ -10,7 +10,7 @@ from gumbelscan.core.geometry import Contour
 from gumbelscan.core.window import Framing
 from gumbelscan.io.inputs import Place
 from gumbelscan.jobs.learn import as_example, is_slip
-from gumbelscan.jobs.scans import frames_at
+from gumbelscan.jobs.scans import frame_at
 from gumbelscan.learning.model import Model
 from gumbelscan.learning.train.examples import MIN_TRACINGS, Example
 from gumbelscan.learning.train.fit import learn_model
@@ -43,7 +43,7 @@ def propose(model: Model, settings: Settings, frame: Frame) -> tuple[Contour, ..
 
 
 def doubt_about(model: Model, settings: Settings, place: Place) -> Doubt:
-    ((_, frame),) = frames_at([place])
+    frame = frame_at(place)
     contours = propose(model, settings, frame)
     expected_px = max((each.expected_error_px or 0 for each in contours), default=0)
     return expected_px, sum(len(each.doubts) for each in contours)

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gumbelscan.core.errors import Refusal
-from gumbelscan.core.geometry import signed_area
+from gumbelscan.core.geometry import Floats, signed_area
 from gumbelscan.core.masks.edges import boundary
 from gumbelscan.core.masks.outlines import enclosed_curves
 from gumbelscan.core.masks.pieces import Piece, pieces_of
@@ -16,10 +16,8 @@ _PEN_WIDTH_PX = 6.5
 LINE_WIDTH_PX = 3.5
 """A stroke that is no thicker than this is a line, and says nothing of the thickness of what it marks."""
 
-Curve = NDArray[np.float64]
 
-
-def mask_regions(mask: NDArray[np.bool_]) -> list[Curve]:
+def mask_regions(mask: NDArray[np.bool_]) -> list[Floats]:
     """The outline of each filled region, and the middle of each stroke that encloses one. Specks give none."""
     if not (pieces := pieces_of(np.ascontiguousarray(mask).view(np.uint8))):
         return []
@@ -53,7 +51,7 @@ def _stroke_width_px(piece: Piece) -> tuple[float, bool]:
     return width_px, is_ring or (length_px > 1.8 * extent_px and 12 * width_px < extent_px)
 
 
-def mask_bands(mask: NDArray[np.bool_]) -> list[tuple[Curve, NDArray[np.float64]]]:
+def mask_bands(mask: NDArray[np.bool_]) -> list[tuple[Floats, NDArray[np.float64]]]:
     """Each band's centre line, across the image or down it if that is how they run, and its thickness along that."""
     if not (pieces := pieces_of(np.ascontiguousarray(mask).view(np.uint8))):
         return []
@@ -63,7 +61,7 @@ def mask_bands(mask: NDArray[np.bool_]) -> list[tuple[Curve, NDArray[np.float64]
     return [(line[:, [1, 0] if down else [0, 1]], line[:, 2]) for line in lines if len(line) >= shortest]
 
 
-def _centre_line(piece: Piece, down: bool) -> Curve:
+def _centre_line(piece: Piece, down: bool) -> Floats:
     """Each column of a band, as (along, mean depth, thickness)."""
     band, origin = (piece.mask.T, piece.box[1::-1]) if down else (piece.mask, piece.box[:2])
     thickness = band.sum(axis=0)
@@ -74,10 +72,10 @@ def _centre_line(piece: Piece, down: bool) -> Curve:
     return np.column_stack([np.arange(len(depth)), depth, thickness]) + np.append(origin, 0)
 
 
-def _joined(parts: list[Curve]) -> list[Curve]:
+def _joined(parts: list[Floats]) -> list[Floats]:
     """One line for a band that the pen left in pieces: each starts about where another ends."""
     longest_gap = 0.05 * (max(line[-1, 0] for line in parts) - min(line[0, 0] for line in parts)) + 2
-    chains: list[list[Curve]] = []
+    chains: list[list[Floats]] = []
     ends = np.zeros((len(parts), 3))
     for line in sorted(parts, key=lambda part: part[0, 0]):
         thickness = np.median(line[:, 2])

@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from gumbelscan.core.frame import Frame
 from gumbelscan.core.geometry import Source, Spacing
 from gumbelscan.core.window import Window
 from gumbelscan.io.inputs import Place
@@ -69,6 +70,10 @@ class FrameResult(Struct, frozen=True, omit_defaults=True, gc=False):
 
     def excluded(self, reason: str) -> "FrameResult":
         return replace(self, grade="excluded", reason=reason, values={})
+
+    def is_of(self, frame: Frame) -> bool:
+        """Whether that is the picture it was made from. Format 1 has no checksum, and only the size can tell."""
+        return self.checksum == frame.checksum if self.checksum else self.size == frame.size
 
     @property
     def doubts(self) -> list[str]:

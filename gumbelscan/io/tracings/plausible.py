@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.core.geometry import fill, signed_area
+from gumbelscan.core.geometry import XY, fill, signed_area
 
 HOLES = "has holes"
 
@@ -13,8 +13,6 @@ _HARMLESS_SHARE = 0.02
 _LEAST_LOOP_SHARE = 0.1
 _WIDEST_PEN_PX = 10
 _RASTER = 256
-
-XY = NDArray[np.float64]
 
 
 def hole_doubts(share: float) -> tuple[str, ...]:

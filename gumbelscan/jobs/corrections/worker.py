@@ -19,7 +19,7 @@ from gumbelscan.io.tracings.load import Part, Tracing
 from gumbelscan.io.tracings.naming import name_structures
 from gumbelscan.jobs.corrections.origin import attributed, on_another_scan, with_added
 from gumbelscan.jobs.results import Files, frame_files, frame_result
-from gumbelscan.jobs.scans import frames_at
+from gumbelscan.jobs.scans import frame_at
 from gumbelscan.pipeline import measure_frame
 
 
@@ -35,7 +35,7 @@ class Edit(NamedTuple):
 def measure_edit(folder: Path, settings: Settings, edit: Edit) -> tuple[FrameResult | None, Files]:
     """The row and the files. No row means that the model's own stands: the set is gone, or nothing in it was moved."""
     place, roi = edit.place, folder / "rois" / f"{edit.place.name}.zip"
-    ((_, frame),) = frames_at([place])
+    frame = frame_at(place)
     if frame.checksum != edit.own.checksum and file_sha256(place.source.path) != edit.sha256:
         raise InputError("its scan has changed since the run")
     contours = drawn = read_contours(folder, place.name, uncorrected=True)

@@ -1,6 +1,5 @@
 """The run's measurements, paired with the same measurements of the tracings or with reference values."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gumbelscan.core.errors import InputError, UsageError
+from gumbelscan.core.text import in_file_name
 from gumbelscan.core.units import unit_mm
 from gumbelscan.io.files import typed
 from gumbelscan.io.names import without_folders
@@ -176,9 +176,7 @@ def agreement_files(pairs: Sequence[Pair], shown: Sequence[str]) -> tuple[list[d
             reference, measured = series(complete)
             plot = None
             if complete and (images in ("all", "model") or (images == "ok" and len(complete) < records[-1]["n"])):
-                # The number keeps apart names that differ only in what a file name cannot hold.
-                label = re.sub(r"[^A-Za-z0-9]+", "_", column)[:60]
-                plot = f"bland-altman-{len(files) + 1}-{label}-{against}-{images}.svg"
+                plot = f"bland-altman-{len(files) + 1}-{in_file_name(column)}-{against}-{images}.svg"
                 flagged = np.array([pair.flagged for pair in complete])
                 files[plot] = bland_altman(column, against, reference, measured, flagged, f"{images} images")
             figures = asdict(agreement(reference, measured)) | {"unmeasured": len(chosen) - len(complete), "plot": plot}

@@ -125,7 +125,7 @@ def _scan(job: Scoring, frame: FrameResult) -> Frame | None:
     """None if it has moved or changed."""
     with suppress(InputError):
         for scan in read_frames(job.scans / frame.image, frame.frame - 1, frame.frame):
-            if scan.size == frame.size and frame.checksum in ("", scan.checksum):
+            if frame.is_of(scan):
                 return scan
     return None
 

@@ -66,7 +66,7 @@ def _from_scans(folder: Path, settings: Settings, structures: list[str], task: P
         wanted[each.frame.frame - 1].append(each)
     for scan in read_frames(task.path, min(wanted), max(wanted) + 1):
         for each in wanted[scan.index]:
-            if not task.sha256 and each.frame.checksum not in ("", scan.checksum):
+            if not task.sha256 and not each.frame.is_of(scan):
                 yield _from_overlay(folder, settings, each, CHANGED)
                 continue
             try:
@@ -80,10 +80,8 @@ def _files(folder: Path, settings: Settings, structures: list[str], wanted: Want
     windows = [frame.scan_window]
     if settings.window != "auto":
         # A window that was given may take in the text around the scan.
-        found = prepare(
-            pane_of(scan, [Contour("window", frame.scan_window.outline, closed=True)]),
-            settings.framing._replace(window="auto", apex="auto"),
-        )
+        framing = settings.framing._replace(window="auto", apex="auto")
+        found = prepare(pane_of(scan, [frame.scan_window.contour]), framing)
         windows.append(found.flip.window(found.window))
     contours = read_contours(folder, frame.name) if frame.source else ()
     rings = ruler_rings(frame.ruler_xy)

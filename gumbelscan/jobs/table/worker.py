@@ -6,12 +6,11 @@ import numpy as np
 
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.frame import Frame, pane_of
-from gumbelscan.core.geometry import Contour
+from gumbelscan.core.geometry import XY, Contour
 from gumbelscan.detectors.baselines import gradient_points, intensity_points, random_points
 from gumbelscan.detectors.gumbel import gumbel_points
 from gumbelscan.detectors.paper import paper_points
 from gumbelscan.io.inputs import Place
-from gumbelscan.metrics.pixels import XY
 from gumbelscan.metrics.points import PointScores, TracedPixels, score_points
 from gumbelscan.report.drawing.column import FittedColumn, fit_column
 from gumbelscan.report.drawing.panels import panels_png
@@ -30,7 +29,7 @@ _CAPTIONS = {
 def score_methods(
     settings: Settings, place: Place, frame: Frame, tracing: tuple[Contour, ...]
 ) -> dict[str, PointScores]:
-    traced = TracedPixels(tracing, (frame.pixels.shape[0], frame.pixels.shape[1]))
+    traced = TracedPixels(tracing, frame.size)
     scan = prepare(pane_of(frame, tracing), settings.framing)
     found = _papers_methods(scan)
     # Seeded by the pixels: each scan has a draw of its own, whatever its name and its place in the batch.

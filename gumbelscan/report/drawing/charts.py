@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gumbelscan.core.geometry import Floats
 from gumbelscan.core.text import printable
 from gumbelscan.metrics.agreement import agreement
 from gumbelscan.report.drawing.figure import render
 from gumbelscan.report.tables.text import number
 
-Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Limits = tuple[float, float]
 

@@ -1,19 +1,17 @@
 """The charts of the review page, each with the spots at which a click opens a scan."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from gumbelscan.core.text import printable
+from gumbelscan.core.text import in_file_name, printable
 from gumbelscan.io.run_folder.read import Run
 from gumbelscan.report.drawing import charts
 from gumbelscan.report.page.cards import Scores, clip_of
-
-_NAME_LETTERS = 32
 
 
 class Plot(NamedTuple):
@@ -31,7 +29,7 @@ def histograms(run: Run) -> Iterator[Plot]:
         values, flagged = _series(run, range(len(run.frames)), column)
         if (present := ~np.isnan(values)).any():
             draw = partial(charts.histogram, column, values[present], flagged[present])
-            yield Plot(f"charts/spread-{_in_name(at, column)}.svg", printable(column), draw)
+            yield Plot(f"charts/spread-{at}-{in_file_name(column)}.svg", printable(column), draw)
 
 
 def courses(run: Run) -> Iterator[Plot]:
@@ -50,13 +48,8 @@ def courses(run: Run) -> Iterator[Plot]:
                 draw = partial(charts.over_time, clip, column, label, time, values, flagged)
                 places = zip(numbers, charts.over_time_spots(time, values), strict=True)
                 spots = [(number, x, y) for number, (x, y) in places if not np.isnan(y)]
-                yield Plot(
-                    f"charts/clip-{_in_name(numbers[0], clip)}-{_in_name(at, column)}.svg",
-                    printable(column),
-                    draw,
-                    spots,
-                    clip,
-                )
+                file = f"charts/clip-{numbers[0]}-{in_file_name(Path(clip).name)}-{at}-{in_file_name(column)}.svg"
+                yield Plot(file, printable(column), draw, spots, clip)
 
 
 def score_plots(run: Run, scores: Scores) -> Iterator[Plot]:
@@ -67,11 +60,6 @@ def score_plots(run: Run, scores: Scores) -> Iterator[Plot]:
     for name, chart in scores.charts.items():
         spots = [(numbers[pair], x, y) for pair, x, y in chart.spots if pair in numbers]
         yield Plot(f"charts/{name}", name.removesuffix(".svg"), partial(bytes, chart.svg), spots)
-
-
-def _in_name(number: int, text: str) -> str:
-    """For a file that a user may look for. The number keeps it apart from others."""
-    return f"{number}-{re.sub('[^A-Za-z0-9]+', '_', text)[-_NAME_LETTERS:]}"
 
 
 def _columns(run: Run) -> list[str]:

@@ -17,8 +17,8 @@ _COMPARED = (*_PAPERS_FIGURES, "f")
 _LEGEND = (
     "paper is the Gumbel fitting as published, and gumbel is gumbelscan's default detector. The -equal rows have as "
     "many points as paper, and the -13 rows 13% of the pixels.",
-    "Distances run from each traced pixel to its nearest point, and outliers are the points that are nearest to none. "
-    "Distances favour points that are spread evenly, even random ones; F does not.",
+    "Outliers are the points that are nearest to no traced pixel. The distances favour points that are spread evenly, "
+    "even random ones; F does not.",
 )
 
 # Booth and Li's Table 1: the mean and the SD over 304 images of each of their four figures.
