@@ -43,6 +43,8 @@ class Window:
     @cached_property
     def mask(self) -> NDArray[np.bool_]:
         """Which pixels of `box` are inside, as (box.height, box.width)."""
+        if self.kind == "rectangle":
+            return np.ones((self.box.height, self.box.width), bool)
         return fill(self.outline - [self.box.x, self.box.y], (self.box.height, self.box.width))
 
 

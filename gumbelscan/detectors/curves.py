@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gumbelscan.core.geometry import expand_ranges
+from gumbelscan.core.geometry import Floats, expand_ranges
 from gumbelscan.core.points import Points
 from gumbelscan.core.window import Window
 from gumbelscan.detectors.echoes import Echoes
 from gumbelscan.detectors.paths import Paths
-from gumbelscan.detectors.rays import Floats, Rays
+from gumbelscan.detectors.rays import Rays
 from gumbelscan.detectors.strength import to_strength
 
 # In scans.

@@ -6,9 +6,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gumbelscan.core.geometry import Floats
 from gumbelscan.detectors.contrast import Contrast, blur
 from gumbelscan.detectors.paths import Paths, Whole
-from gumbelscan.detectors.rays import Floats, Grid
+from gumbelscan.detectors.rays import Grid
 from gumbelscan.mixture.em import Stage, fit_mixtures
 from gumbelscan.mixture.model import Mixtures
 

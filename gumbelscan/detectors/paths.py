@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gumbelscan.core.compiled import kernel
-from gumbelscan.detectors.rays import Floats
+from gumbelscan.core.geometry import Floats
 
 Whole = NDArray[np.intp]
 

@@ -9,14 +9,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.core.geometry import Contour, Grey, resample
+from gumbelscan.core.geometry import Floats, Grey, resample
 from gumbelscan.core.window import Apex, Window
 
 SAMPLES_PER_DIAGONAL = 360
 SCAN_PITCH = 2.0
 """Samples between neighbouring scans: a probe resolves less across its beam than along it."""
 
-Floats = NDArray[np.float64]
 Grid = NDArray[np.float32]
 Reals = NDArray[np.floating]
 
@@ -72,7 +71,7 @@ def cast_rays(image: Grey, window: Window) -> Rays:
 
 def _fan(window: Window, apex: Apex, pitch_px: float) -> tuple[Floats, Floats, float]:
     """The angles and radii that cover the window, and the step between radii."""
-    dx, dy = (resample(Contour("window", window.outline, closed=True), pitch_px) - apex).T
+    dx, dy = (resample(window.contour, pitch_px) - apex).T
     radius_px = np.hypot(dx, dy)
     # Angles count from the fan's own axis, so that none wraps round in a fan that points up.
     axis = np.arctan2(dx.mean(), dy.mean())

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gumbelscan.core.compiled import kernel
+from gumbelscan.core.geometry import Floats
 from gumbelscan.detectors.contrast import Contrast
 from gumbelscan.detectors.paths import Paths, Whole
-from gumbelscan.detectors.rays import SCAN_PITCH, Floats, Grid, Rays
+from gumbelscan.detectors.rays import SCAN_PITCH, Grid, Rays
 
 PROMINENCE_MARK = 5.1
 SIGNIFICANCE_MARK = 12.0

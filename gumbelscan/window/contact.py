@@ -10,9 +10,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.core.geometry import Contour, Grey
+from gumbelscan.core.geometry import Contour, Floats, Grey
 from gumbelscan.core.window import Window
-from gumbelscan.window.edges import Floats
 from gumbelscan.window.pixels import DARK, FAINT
 
 _SCANS = 128

@@ -12,9 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.core.geometry import Grey
-
-Floats = NDArray[np.float64]
+from gumbelscan.core.geometry import Floats, Grey
 
 _ON_EDGE_PX = 0.9
 _MOST_OUTSIDE = 0.02  # of the tissue

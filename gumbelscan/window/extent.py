@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from gumbelscan.core.geometry import Grey
-from gumbelscan.window.edges import SLOPES, Edges, Floats, Limit, Rim, Side, fit_edges
+from gumbelscan.core.geometry import Floats, Grey
+from gumbelscan.window.edges import SLOPES, Edges, Limit, Rim, Side, fit_edges
 from gumbelscan.window.fading import settle_limits
 from gumbelscan.window.pixels import DARK, FAINT, STROKE_CONTRAST, Screen, block
 from gumbelscan.window.skin import reach_skin

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.window.edges import Edges, Floats, Limit, Rim
+from gumbelscan.core.geometry import Floats
+from gumbelscan.window.edges import Edges, Limit, Rim
 from gumbelscan.window.pixels import DARK, FAINT
 
 _CORNER_PX = 8  # the rows under the probe's face in which a corner is looked for

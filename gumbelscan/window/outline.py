@@ -4,9 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from gumbelscan.core.geometry import Box
+from gumbelscan.core.geometry import Box, Floats
 from gumbelscan.core.window import Apex, Window
-from gumbelscan.window.edges import Edges, Floats
+from gumbelscan.window.edges import Edges
 
 _ARC_VERTICES = 24
 

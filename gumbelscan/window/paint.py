@@ -8,8 +8,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from gumbelscan.core.geometry import Grey
-from gumbelscan.window.edges import Edges, Floats
+from gumbelscan.core.geometry import Floats, Grey
+from gumbelscan.window.edges import Edges
 from gumbelscan.window.fading import settle_limits
 from gumbelscan.window.pixels import DARK, FAINT, Screen, block
 from gumbelscan.window.tissue import Tissue, find_tissue

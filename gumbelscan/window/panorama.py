@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.core.geometry import Grey
-from gumbelscan.window.edges import Edges, Floats, Rim
+from gumbelscan.core.geometry import Floats, Grey
+from gumbelscan.window.edges import Edges, Rim
 from gumbelscan.window.pixels import DARK, FAINT, Screen
 from gumbelscan.window.tissue import Tissue, is_tissue
 

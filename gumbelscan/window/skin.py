@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.core.geometry import Grey
-from gumbelscan.window.edges import Edges, Floats, Limit
+from gumbelscan.core.geometry import Floats, Grey
+from gumbelscan.window.edges import Edges, Limit
 from gumbelscan.window.pixels import DARK, ROUGH, Screen, block
 
 _THICKEST_FAT = 0.35  # of the screen's height

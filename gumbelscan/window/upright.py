@@ -8,7 +8,7 @@ import numpy as np
 from gumbelscan.core.errors import InputError
 from gumbelscan.core.flips import Flip
 from gumbelscan.core.frame import Clip, Frame, pane_of
-from gumbelscan.core.geometry import Box, Contour, Grey
+from gumbelscan.core.geometry import Box, Grey
 from gumbelscan.core.window import Apex, Framing, Window
 from gumbelscan.window.graphics import without_graphics
 from gumbelscan.window.search import find_window
@@ -36,7 +36,7 @@ def prepare(frame: Frame, framing: Framing) -> Upright:
         window = _clip_window(frame.clip, flip, region) if frame.clip else find_window(image, region)
     else:
         window = _given_window(framing, *flip.size)
-        frame = pane_of(replace(frame, clip=None), [Contour("window", window.outline, closed=True)])
+        frame = pane_of(replace(frame, clip=None), [window.contour])
         window = flip.window(window)
     if isinstance(framing.apex, Apex):
         apex = Apex(*flip.xy(np.array(framing.apex)).tolist())

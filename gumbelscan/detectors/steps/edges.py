@@ -7,8 +7,9 @@ of an echo count for nothing.
 import numpy as np
 from numpy.typing import NDArray
 
+from gumbelscan.core.geometry import Floats
 from gumbelscan.detectors.paths import Paths, running_means
-from gumbelscan.detectors.rays import Floats, Grid
+from gumbelscan.detectors.rays import Grid
 from gumbelscan.detectors.steps.edge_paths import FAR, trace_edges
 from gumbelscan.detectors.steps.tissue import (
     BRIGHTNESS,

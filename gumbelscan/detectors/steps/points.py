@@ -4,10 +4,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from gumbelscan.core.geometry import Grey, expand_ranges
+from gumbelscan.core.geometry import Floats, Grey, expand_ranges
 from gumbelscan.core.points import DEFAULT_MIN_STRENGTH, STEP, Points
 from gumbelscan.detectors.curves import EchoCurves
-from gumbelscan.detectors.rays import Floats, Rays
+from gumbelscan.detectors.rays import Rays
 from gumbelscan.detectors.steps.edges import find_edges
 from gumbelscan.detectors.steps.regions import find_regions
 from gumbelscan.detectors.steps.rings import encloses, find_rings

@@ -13,8 +13,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from gumbelscan.core.geometry import Floats
 from gumbelscan.detectors.contrast import blur
-from gumbelscan.detectors.rays import SCAN_PITCH, Floats, Grid, Rays, Reals
+from gumbelscan.detectors.rays import SCAN_PITCH, Grid, Rays, Reals
 
 Places = NDArray[np.complexfloating]
 
