@@ -38,7 +38,8 @@ def place(points: Curve, poses: Doubles) -> Floats:
     even, odd = np.exp(size) * np.cosh(length), np.exp(size) * np.sinh(length) / length
     # As complex numbers, a point z goes to x + iy + even z + odd (level + i slant) z̄, which is linear in five terms.
     z = as_complex(points)
-    basis = np.array([np.ones_like(z), np.full_like(z, 1j), z, z.conj(), 1j * z.conj()], np.complex64)
+    basis = np.empty((5, len(z)), np.complex64)
+    basis[0], basis[1], basis[2], basis[3], basis[4] = 1, 1j, z, z.conj(), 1j * z.conj()
     terms = np.array([x, y, even, odd * level, odd * slant], np.float32)
     return (terms.T @ basis.view(np.float32)).reshape(len(poses), -1, 2)
 

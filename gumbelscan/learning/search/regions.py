@@ -107,8 +107,8 @@ def _blob(inside: Floats) -> Curve:
     """The outline, in cells, of the weightiest blob of the map."""
     zoom = 3
     belief = cv2.resize(blur(inside, 0.7), None, fx=zoom, fy=zoom)
-    _, blobs = cv2.connectedComponents((belief >= min(0.5, 0.6 * belief.max())).astype(np.uint8), connectivity=4)
-    best = np.bincount(blobs.ravel(), belief.ravel() ** 2)[1:].argmax() + 1
+    count, blobs = cv2.connectedComponents((belief >= min(0.5, 0.6 * belief.max())).astype(np.uint8), connectivity=4)
+    best = np.bincount(blobs.ravel(), belief.ravel() ** 2)[1:].argmax() + 1 if count > 2 else 1
     # An outline runs through the centres of the outermost pixels, so the blob is widened first.
     blob = cv2.dilate((blobs == best).astype(np.uint8), np.ones((3, 3), np.uint8))
     outline = max(cv2.findContours(blob, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0], key=len)

@@ -14,6 +14,7 @@ from itertools import count
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from gumbelscan.core.heap import keep_freed_memory
 from gumbelscan.detectors.gumbel import search_echoes
 from gumbelscan.learning.features.planes import DEFAULT_PLANES
 from gumbelscan.learning.features.scan import prepare_scan
@@ -62,6 +63,7 @@ def learn_model(
         if progress is not None:
             progress(next(done), total)
 
+    keep_freed_memory()
     import scipy.linalg.cython_blas  # noqa: F401 - descent uses SciPy's own BLAS, and only a loaded one can be limited
 
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(min(jobs, FOLDS)) as pool:

@@ -1,0 +1,14 @@
+"""Keep the allocator from handing memory back to the system between one image and the next."""
+
+from functools import cache
+
+import numpy as np
+
+
+@cache
+def keep_freed_memory() -> None:
+    """glibc keeps up to twice the largest block that it has seen freed, of at most 32 MB. This one is never touched.
+
+    Otherwise every image's arrays are faulted in anew, which is a seventh of the time of a search or of learning.
+    """
+    np.empty(30 << 20, np.uint8)
