@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from gumbelscan.config.settings import Settings
 from gumbelscan.core.frame import Frame, pane_of
 from gumbelscan.core.geometry import DECIMALS, Contour, GivenSpacing, Spacing
+from gumbelscan.core.heap import keep_freed_memory
 from gumbelscan.core.points import NO_POINTS, Points
 from gumbelscan.core.window import Window
 from gumbelscan.detectors.baselines import gradient_points, intensity_points
@@ -54,6 +55,7 @@ def analyse_frame(
     frame: Frame, settings: Settings, model: Model | None, spacing: GivenSpacing | None, earlier: Found | None = None
 ) -> Analysis:
     """A given `spacing` overrides the frame's own calibration. What was found `earlier` is not searched for again."""
+    keep_freed_memory()
     scan = prepare(frame, settings.framing)
     points, contours = earlier or _search(scan, settings, model)
     if model is None:

@@ -10,14 +10,9 @@ Process = subprocess.Popen[bytes]
 
 GREETING = b"ready for tasks\n"
 
-_THREAD_COUNTS = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")
-_ENVIRONMENT = {
-    # One thread each: the workers fill the cores, and sums do not depend on a thread count.
-    **dict.fromkeys([*(f"{each}_THREADS" for each in _THREAD_COUNTS), "OPENCV_FOR_THREADS_NUM"], "1"),
-    # glibc would hand every image-sized array back to the system, and fault it in again for the next frame.
-    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
-    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
-}
+# One thread each: the workers fill the cores, and sums do not depend on a thread count.
+_LIBRARIES = ("OMP_NUM", "OPENBLAS_NUM", "MKL_NUM", "VECLIB_MAXIMUM")
+_ENVIRONMENT = dict.fromkeys([*(f"{each}_THREADS" for each in _LIBRARIES), "OPENCV_FOR_THREADS_NUM"], "1")
 
 _waiting: list[Process] = []
 

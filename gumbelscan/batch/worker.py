@@ -14,6 +14,7 @@ from contextlib import suppress
 
 from gumbelscan.batch.launch import GREETING
 from gumbelscan.batch.tasks import attempt
+from gumbelscan.core.heap import keep_freed_memory
 
 _PR_SET_PDEATHSIG = 1
 _FOLLOWING_S = 1.0
@@ -54,6 +55,7 @@ def _set_up(parent_pid: int, speaks: bool) -> None:
     threading.Thread(target=_follow, args=[parent_pid], daemon=True).start()
     # Imports make many objects, which the default threshold would sweep again and again.
     gc.set_threshold(200_000)
+    keep_freed_memory()
 
 
 def _follow(parent_pid: int) -> None:

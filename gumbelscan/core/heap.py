@@ -2,8 +2,6 @@
 
 from functools import cache
 
-import numpy as np
-
 
 @cache
 def keep_freed_memory() -> None:
@@ -11,4 +9,4 @@ def keep_freed_memory() -> None:
 
     Otherwise every image's arrays are faulted in anew, which is a seventh of the time of a search or of learning.
     """
-    np.empty(30 << 20, np.uint8)
+    bytes(30 << 20)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from gumbelscan.core.geometry import Contour, Grey
-from gumbelscan.core.heap import keep_freed_memory
 from gumbelscan.core.points import Points
 from gumbelscan.core.window import Window
 from gumbelscan.learning.ensemble import one_thread
@@ -21,7 +20,6 @@ def find_contours(model: Model, image: Grey, window: Window, points: Points) -> 
 
     `points` are the default detector's, as in learning.
     """
-    keep_freed_memory()
     with one_thread():
         scan = prepare_scan(image, window, points, model.planes, model.transposed)
         grid = cell_grid(scan)
