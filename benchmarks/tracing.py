@@ -32,10 +32,13 @@ addEventListener("pointerup", ({ timeStamp }) => {
   const look = () => (editor.slots === slots ? requestAnimationFrame(look) : shown());
   requestAnimationFrame(look);
 }, true);
-addEventListener("keydown", ({ key, timeStamp }) => {
-  const shown = () => requestAnimationFrame(() => waits.key.push(performance.now() - timeStamp));
-  if (key === "Enter") dialog.addEventListener("scan", shown, { once: true });
-}, true);
+let entered = null;
+addEventListener("keydown", ({ key, timeStamp }) => key === "Enter" && (entered = timeStamp), true);
+dialog.addEventListener("scan", () => {
+  const since = entered;
+  entered = null;
+  if (since) requestAnimationFrame(() => waits.key.push(performance.now() - since));
+});
 """
 
 

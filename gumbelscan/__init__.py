@@ -6,7 +6,7 @@ Each name is imported when it is first used, which keeps the command line quick 
 import importlib
 from typing import Any
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 _MODULES = {
     "detect": "api",
