@@ -175,7 +175,7 @@ def test_help_imports_nothing_heavy_and_every_command_has_an_example():
         assert f"gumbelscan {command} " in gumbelscan(command, "--help").split("Example")[1]
 
 
-@pytest.mark.parametrize("model", [None])
+@pytest.mark.parametrize("model", [None, "muscle"])
 def test_compiled_loops_are_loaded_without_scipy_and_a_faulty_colour_profile_passes_in_silence(tmp_path, model):
     Image.open(SAMPLES[0]).save(path := tmp_path / "a.png", icc_profile=b"not a profile" * 20)
     program = f"import sys, gumbelscan as g; g.analyse(*g.read_frames({str(path)!r}), {model!r}); print(*sys.modules)"

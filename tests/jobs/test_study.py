@@ -154,7 +154,10 @@ def test_subject_patterns(pattern, name, subject):
     assert subject_of(name, pattern) == subject
 
 
-@pytest.mark.parametrize(("pattern", "message"), [("folder", '"{subject}_*" would give 007'), (r"(\d+)_", "braces")])
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [("folder", "gives none for any scan"), ("folder", '"{subject}_*" would give 007'), (r"(\d+)_", "braces")],
+)
 def test_a_pattern_that_fits_nothing_is_refused_first(study, pattern, message):
     assert message in measure(study, "--subject", pattern, out="never", status=2)
     assert not (study / "never").exists()

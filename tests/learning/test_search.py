@@ -54,6 +54,7 @@ def test_tracings_decide_how_much_of_a_bulge_is_followed(bend, least, most):
     strip = Strip.along(nodes_of(oval("", (0, 0), (70, 70)).xy, True), True, 1)
     bulge = 4 * np.cos(3 * 2 * np.pi * np.arange(NODES) / NODES)
     fit = fit_shape(learn_shape(tracings, True), strip, -((OFFSETS - bulge[:, None]) ** 2), fine=True)
+    assert least <= np.abs(fit.offsets).max() / 4 < most
     assert least <= np.ptp(fit.offsets) / 8 < most
     assert ((fit.curve - strip.nodes) * strip.normals).sum(axis=1) == pytest.approx(fit.offsets)
 

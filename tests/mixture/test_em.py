@@ -55,7 +55,10 @@ def test_density_is_scipys_gumbel_r():
 
 @pytest.mark.parametrize("stages", [[Stage(1, 200)], [Stage(4, 50), Stage(1, 30)]])
 def test_recovers_a_known_mixture(stages):
-    fit = fit_mixtures(components(**TRUTH).sum(0)[None], mixture(**START), stages=stages)
+    scans = components(**TRUTH).sum(0)[None]
+    fit = fit_mixtures(scans, mixture(**START), stages=stages)
+    unhurried = fit_mixtures(scans, mixture(**START), stages=[*stages[:-1], Stage(1, 10_000)])
+    assert np.array_equal(fit.mode, unhurried.mode)  # it met its tolerance, and did not run out of steps
     assert fit.mode[0] == pytest.approx(TRUTH["mode"], abs=0.05)
     assert fit.spread[0] == pytest.approx(TRUTH["spread"], rel=0.01)
     assert fit.weight[0] == pytest.approx(TRUTH["weight"], abs=0.002)
