@@ -62,9 +62,8 @@ class Bench:
         return self._row(label, best, **options)
 
     def canny(self, images):
-        return "the Canny script", self._best([sys.executable, "-m", "benchmarks.canny_folder", images], self.repeats)[
-            0
-        ]
+        seconds, _, _ = self._best([sys.executable, "-m", "benchmarks.canny_folder", images], self.repeats)
+        return "the Canny script", seconds
 
     def _best(self, command, repeats, environment=None):
         """The command ends with a folder to write to, which is then deleted."""

@@ -1,7 +1,6 @@
 """The life of a local worker process, which `launch` starts."""
 
 import ctypes
-import gc
 import importlib
 import logging
 import os
@@ -14,7 +13,7 @@ from contextlib import suppress
 
 from gumbelscan.batch.launch import GREETING
 from gumbelscan.batch.tasks import attempt
-from gumbelscan.core.heap import keep_freed_memory
+from gumbelscan.core.heap import keep_freed_memory, sweep_seldom
 
 _PR_SET_PDEATHSIG = 1
 _FOLLOWING_S = 1.0
@@ -53,8 +52,7 @@ def _set_up(parent_pid: int, speaks: bool) -> None:
         # The kernel can end a worker that is stuck in C code, which a thread cannot.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     threading.Thread(target=_follow, args=[parent_pid], daemon=True).start()
-    # Imports make many objects, which the default threshold would sweep again and again.
-    gc.set_threshold(200_000)
+    sweep_seldom()
     keep_freed_memory()
 
 

@@ -13,6 +13,7 @@ import click
 from gumbelscan import __version__
 from gumbelscan.batch.launch import head_start
 from gumbelscan.core.errors import GumbelscanError, StoppedError
+from gumbelscan.core.heap import sweep_seldom
 
 _COMMANDS = {
     "run": "Find boundary points in a folder of scans; with a model, measure them.",
@@ -106,8 +107,8 @@ def main() -> None:
 
 
 def as_program() -> None:
-    """`main`, in a process that does nothing else. Its imports leave many objects, which are not worth sweeping."""
-    gc.set_threshold(200_000)
+    """`main`, in a process that does nothing else, so that what it leaves at the end need not be swept."""
+    sweep_seldom()
     try:
         main(prog_name="gumbelscan")
     finally:

@@ -1,6 +1,12 @@
-"""Keep the allocator from handing memory back to the system between one image and the next."""
+"""Keep the allocator and the garbage collector from work that the next image or import would undo."""
 
+import gc
 from functools import cache
+
+
+def sweep_seldom() -> None:
+    """For processes of our own. Imports make many objects, which the default threshold would sweep again and again."""
+    gc.set_threshold(200_000)
 
 
 @cache

@@ -11,7 +11,7 @@ from PIL import Image, ImageOps
 from gumbelscan.core.errors import Refusal
 from gumbelscan.io.files import check_size, open_file
 from gumbelscan.io.images.grey import to_grey
-from gumbelscan.io.images.stills import pillow_decoding, plain_mode
+from gumbelscan.io.images.stills import pillow_decoding, plain_pixels
 from gumbelscan.io.kinds import kind_of
 
 MAX_LABELS = 32
@@ -81,8 +81,7 @@ def _pixels(picture: Image.Image) -> NDArray:
                 return opaque
             channels = [cv2.bitwise_and(channel, opaque) for channel in channels]
     else:
-        mode = plain_mode(picture.mode)
-        pixels = np.asarray(picture.convert(mode) if mode else picture)
+        pixels = plain_pixels(picture)
         if pixels.ndim == 2:
             return np.nan_to_num(pixels) if pixels.dtype.kind == "f" else pixels
         channels = list(cv2.split(pixels))

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
+from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from gumbelscan.core.errors import NotAScan, Refusal
@@ -41,19 +42,18 @@ def frames(path: Path, start: int, stop: int) -> Generator[Stored]:
                     pixels = imagecodecs.png_decode(data := path.read_bytes())
                 tagged = any(tag in data for tag in _PNG_TAGS)
             else:
-                mode = plain_mode(picture.mode)
-                pixels, tagged = np.asarray(picture.convert(mode) if mode else picture), True
+                pixels, tagged = plain_pixels(picture), True
             orientation = picture.getexif().get(ExifTags.Base.Orientation) if tagged else None
             # Pixels per unit across and down, in a ratio of their own or as a printer resolution.
             density = picture.info.get("aspect") or picture.info.get("jfif_density") or picture.info.get("dpi")
             yield Stored(pixels, orientation=orientation, aspect=aspect_of(*density or (1, 1)))
 
 
-def plain_mode(mode: str) -> str | None:
-    """The Pillow mode to convert to, so as to get grey or RGB first in each pixel. None keeps the file's own."""
-    if mode in ("L", "RGB", "RGBA", "F") or mode.startswith("I"):
-        return None
-    return "L" if mode in ("1", "LA") else "RGB"
+def plain_pixels(picture: Image.Image) -> NDArray:
+    """With grey or RGB first in each pixel."""
+    if picture.mode in ("L", "RGB", "RGBA", "F") or picture.mode.startswith("I"):
+        return np.asarray(picture)
+    return np.asarray(picture.convert("L" if picture.mode in ("1", "LA") else "RGB"))
 
 
 @contextmanager

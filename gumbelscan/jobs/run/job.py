@@ -116,8 +116,10 @@ def _left_off(output: Path, settings: Settings) -> list[str]:
         for name, key in keys.items()
         if key not in given and now.get(name) != last[name]
     ]
+    if not dropped:
+        return []
     again = "To keep them, give the same options or --config again."
-    return [f"Unlike the last run into this folder, this one is without: {', '.join(dropped)}. {again}"] * bool(dropped)
+    return [f"Unlike the last run into this folder, this one is without: {', '.join(dropped)}. {again}"]
 
 
 def _recipe(settings: Settings, scans: Scans) -> Recipe:
